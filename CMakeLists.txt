@@ -48,10 +48,10 @@ if(RINGCACHE_SANITIZE)
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
-# Each folder is one library, named after its path. The dependencies given here are the layering.
+# Each folder is one library with its subfolders, named after its path. The dependencies given here are the layering.
 function(ringcache_library folder)
   string(REPLACE "/" "_" name ${folder})
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})

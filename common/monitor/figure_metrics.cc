@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "common/session/latency.h"
+#include "common/session/stats/latency.h"
 
 namespace ringcache {
 namespace {

@@ -13,11 +13,11 @@
 #include "common/commands/users.h"
 #include "common/net/event_loop.h"
 #include "common/session/backend.h"
-#include "common/session/client_orders.h"
-#include "common/session/denial_log.h"
+#include "common/session/commands/client_orders.h"
+#include "common/session/stats/denial_log.h"
 #include "common/session/script_cache.h"
-#include "common/session/session.h"
-#include "common/session/slow_log.h"
+#include "common/session/connection/session.h"
+#include "common/session/stats/slow_log.h"
 #include "common/session/subscriptions.h"
 
 namespace ringcache {

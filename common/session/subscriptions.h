@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "common/link/frame.h"
-#include "common/session/client_state.h"
+#include "common/session/connection/client_state.h"
 
 namespace ringcache {
 

@@ -9,7 +9,7 @@
 
 #include "common/cluster/settings.h"
 #include "common/net/event_loop.h"
-#include "node/engine/engine.h"
+#include "node/engine/dispatch/engine.h"
 #include "node/journal/disk.h"
 #include "node/replication/backlog.h"
 

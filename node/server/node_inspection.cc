@@ -2,8 +2,8 @@
 
 #include <future>
 
-#include "node/engine/digest_survey.h"
-#include "node/engine/memory_survey.h"
+#include "node/engine/inspection/digest_survey.h"
+#include "node/engine/inspection/memory_survey.h"
 #include "proto/inspection.grpc.pb.h"
 
 namespace ringcache {

@@ -9,7 +9,7 @@
 
 #include "common/options/options.h"
 #include "router/cli/admin_client.h"
-#include "router/cli/report.h"
+#include "router/cli/output/report.h"
 
 namespace ringcache {
 

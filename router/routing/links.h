@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "common/commands/slot_need.h"
-#include "common/session/reply_queue.h"
+#include "common/session/connection/reply_queue.h"
 #include "router/routing/node_link.h"
 #include "router/routing/placement.h"
 #include "router/routing/script_supply.h"

@@ -8,7 +8,7 @@
 #include "common/base/process.h"
 #include "common/base/random.h"
 #include "common/monitor/figure_metrics.h"
-#include "common/session/latency.h"
+#include "common/session/stats/latency.h"
 
 namespace ringcache {
 namespace {

@@ -1,6 +1,6 @@
 #include "tests/fuzz/bare_engine.h"
 
-#include "node/engine/value_digest.h"
+#include "node/engine/inspection/value_digest.h"
 #include "node/journal/capture.h"
 #include "tests/fuzz/targets.h"
 

@@ -1,7 +1,7 @@
 // What ends a key's life: its deadline, eviction, or a conditional delete.
 #include <fmt/core.h>
 
-#include "node/engine/engine.h"
+#include "node/engine/dispatch/engine.h"
 #include "tests/unit/support/command_test.h"
 
 namespace ringcache {

@@ -4,7 +4,7 @@
 
 #include "common/base/numbers.h"
 #include "common/base/random.h"
-#include "node/engine/engine.h"
+#include "node/engine/dispatch/engine.h"
 #include "node/types/geo.h"
 #include "node/types/hyperloglog.h"
 #include "tests/unit/support/command_test.h"

@@ -1,4 +1,4 @@
-#include "router/cli/copy_comparison.h"
+#include "router/cli/inspection/copy_comparison.h"
 
 #include <gtest/gtest.h>
 

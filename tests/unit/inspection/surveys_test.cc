@@ -4,9 +4,9 @@
 #include <random>
 #include <set>
 
-#include "node/engine/digest_survey.h"
-#include "node/engine/engine.h"
-#include "node/engine/memory_survey.h"
+#include "node/engine/inspection/digest_survey.h"
+#include "node/engine/dispatch/engine.h"
+#include "node/engine/inspection/memory_survey.h"
 #include "tests/unit/support/command_test.h"
 
 namespace ringcache {

@@ -4,7 +4,7 @@
 
 #include "common/base/json_text.h"
 #include "common/monitor/http_message.h"
-#include "common/session/latency.h"
+#include "common/session/stats/latency.h"
 #include "tests/unit/support/property.h"
 
 namespace ringcache {

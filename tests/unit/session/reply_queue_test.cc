@@ -1,4 +1,4 @@
-#include "common/session/reply_queue.h"
+#include "common/session/connection/reply_queue.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "common/session/request_log.h"
+#include "common/session/connection/request_log.h"
 
 #include <string>
 #include <vector>

@@ -1,0 +1,155 @@
+// CLIENT. Listing, killing and pausing reach the clients of every event loop and every router.
+#include <algorithm>
+#include <string>
+
+#include "common/session/commands/session_call.h"
+
+namespace ringcache::session_commands {
+namespace {
+
+using Action = ClientOrder::Action;
+
+// Replies with what write(reply, matched) writes.
+template <class Write>
+Status Order(SessionCall& call, const ClientOrder& order, Write write) {
+  CarryOut(call.front_end.group(), order, [later = call.Defer(), write](const MatchedClients& matched) {
+    later.Send([write, matched](Reply& reply) { write(reply, matched); });
+  });
+  return {};
+}
+
+Written WriteOk(Reply& reply, const MatchedClients& /*matched*/) { return reply.Ok(); }
+
+Status SetSwitch(SessionCall& call, bool& value) {
+  const bool on = call.args.Either("on", "off");
+  RETURN_IF_ERROR(call.args.Finish());
+  value = on;
+  return call.reply.Ok();
+}
+
+}  // namespace
+
+Status ClientId(SessionCall& call) { return call.reply.Integer(static_cast<int64_t>(call.session.id())); }
+
+Status ClientInfo(SessionCall& call) { return call.reply.Verbatim(call.session.Describe()); }
+
+Status ClientGetName(SessionCall& call) {
+  const std::string& name = call.session.choices.name;
+  return name.empty() ? call.reply.Null() : call.reply.Bulk(name);
+}
+
+Status ClientSetName(SessionCall& call) {
+  const std::string_view name = call.args.Text();
+  if (!IsPlainWord(name)) return Error::kClientName;
+  call.session.choices.name = name;
+  return call.reply.Ok();
+}
+
+Status ClientSetInfo(SessionCall& call) {
+  const std::string_view attribute = call.args.Text();
+  const std::string_view value = call.args.Text();
+  const bool is_name = EqualsIgnoreCase(attribute, "lib-name");
+  if (!is_name && !EqualsIgnoreCase(attribute, "lib-ver"))
+    return call.reply.Fail(Error::kUnrecognizedOption, attribute);
+  if (!IsPlainWord(value)) return call.reply.Fail(Error::kClientAttribute, attribute);
+  (is_name ? call.session.library_name : call.session.library_version) = value;
+  return call.reply.Ok();
+}
+
+Status ClientNoEvict(SessionCall& call) { return SetSwitch(call, call.session.choices.no_evict); }
+
+Status ClientNoTouch(SessionCall& call) { return SetSwitch(call, call.session.choices.no_touch); }
+
+Status ClientReply(SessionCall& call) {
+  using enum ClientChoices::Replies;
+  ClientChoices::Replies& replies = call.session.choices.replies;
+  if (call.args.Take("on")) {
+    replies = kOn;
+    return call.reply.Ok();
+  }
+  const bool off = call.args.Either("off", "skip");
+  RETURN_IF_ERROR(call.args.Finish());
+  replies = off || replies == kOff ? kOff : kSkipNext;
+  return {};
+}
+
+Status ClientList(SessionCall& call) {
+  ClientFilter filter;
+  if (call.args.size() == 2 && call.args.Take("type")) {
+    if (const auto type = call.args.Text(); !filter.SetType(type)) return call.reply.Fail(Error::kClientType, type);
+  } else if (call.args.Take("id", 1)) {
+    while (!call.args.empty()) filter.ids.push_back(call.args.Integer(Error::kInvalidClientId));
+  }
+  RETURN_IF_ERROR(call.args.Finish());
+
+  return Order(call, {Action::kList, filter}, [](Reply& reply, const MatchedClients& matched) {
+    std::string text;
+    for (const auto& [id, client] : matched) text += client.line;
+    reply.Verbatim(text);
+  });
+}
+
+Status ClientKill(SessionCall& call) {
+  ClientFilter filter;
+  const uint64_t own_id = call.session.id();
+  const bool by_address_alone = call.args.size() == 1;
+  if (by_address_alone) {
+    filter.remote = call.args.Text();
+  } else {
+    filter.spared_id = own_id;
+  }
+  while (!call.args.empty()) {
+    if (call.args.Take("id", 1)) {
+      filter.ids = {call.args.IntegerIn(1, INT64_MAX, Error::kClientIdRange, Error::kClientIdRange)};
+    } else if (call.args.Take("type", 1)) {
+      if (const auto type = call.args.Text(); !filter.SetType(type)) return call.reply.Fail(Error::kClientType, type);
+    } else if (call.args.Take("addr", 1)) {
+      filter.remote = call.args.Text();
+    } else if (call.args.Take("laddr", 1)) {
+      filter.local = call.args.Text();
+    } else if (call.args.Take("user", 1)) {
+      filter.user = call.args.Text();
+      if (call.front_end.users().Find(filter.user) == nullptr) return call.reply.Fail(Error::kNoSuchUser, filter.user);
+    } else if (call.args.Take("skipme", 1)) {
+      filter.spared_id = call.args.Either("yes", "no") ? own_id : 0;
+    } else {
+      return Error::kSyntax;
+    }
+  }
+  RETURN_IF_ERROR(call.args.Finish());
+
+  return Order(call, {Action::kKill, filter, own_id}, [by_address_alone](Reply& reply, const MatchedClients& killed) {
+    if (!by_address_alone) return reply.Count(killed.size());
+    return killed.empty() ? reply.Fail(Error::kNoSuchClient) : reply.Ok();
+  });
+}
+
+Status ClientUnblock(SessionCall& call) {
+  if (call.args.size() > 2) return call.reply.Fail(Error::kSubcommandSyntax, call.request.args[1], "CLIENT");
+  ArgReader id(call.args.Next(1));
+  const bool as_timeout = call.args.empty() || call.args.Either("timeout", "error", Error::kUnblockReason);
+  RETURN_IF_ERROR(call.args.Finish());
+  const ClientFilter filter{.ids = {id.Integer()}};
+  RETURN_IF_ERROR(id.Finish());
+
+  const ClientOrder order{as_timeout ? Action::kTimeOut : Action::kInterrupt, filter};
+  return Order(call, order, [](Reply& reply, const MatchedClients& matched) {
+    reply.Integer(std::ranges::count_if(matched, [](const auto& client) { return client.second.blocked; }));
+  });
+}
+
+Status ClientPause(SessionCall& call) {
+  if (call.args.size() > 2) return call.reply.Fail(Error::kSubcommandSyntax, call.request.args[1], "CLIENT");
+  ArgReader timeout(call.args.Next(1));
+  const bool all = call.args.empty() || call.args.Either("all", "write", Error::kPauseMode);
+  RETURN_IF_ERROR(call.args.Finish());
+  const Millis duration(timeout.IntegerIn(0, INT64_MAX, Error::kTimeoutNegative, Error::kTimeoutNotInteger));
+  RETURN_IF_ERROR(timeout.Finish());
+  if (duration.count() > INT64_MAX - SystemClock().Now()) return Error::kTimeoutRange;
+
+  return Order(call, {.action = all ? Action::kPauseAll : Action::kPauseWrites, .pause = duration}, WriteOk);
+}
+
+Status ClientUnpause(SessionCall& call) { return Order(call, {Action::kUnpause}, WriteOk); }
+
+}  // namespace ringcache::session_commands

@@ -1,0 +1,206 @@
+// INFO, under the names that clients and exporters parse. Figures are sums over all event loops and primaries.
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "common/base/process.h"
+#include "common/cluster/slot.h"
+#include "common/session/commands/session_call.h"
+
+namespace ringcache::session_commands {
+namespace {
+
+struct Page {
+  const Session& session;
+  const Figures& figures;
+  const Settings& settings = session.front_end().settings();
+  const ServerFacts& facts = session.front_end().group().facts();
+  std::string text;
+
+  template <class Value>
+  void Field(std::string_view name, const Value& value) {
+    text += fmt::format("{}:{}\r\n", name, value);
+  }
+  void Counted(std::initializer_list<std::string_view> names) {
+    for (const std::string_view name : names) Field(name, figures[name]);
+  }
+  void Bytes(std::string_view name, uint64_t bytes) {
+    Field(name, bytes);
+    Field(fmt::format("{}_human", name), BytesText(bytes));
+  }
+  int64_t Of(std::string_view figure, std::string_view subject) const {
+    return figures[fmt::format("{}:{}", figure, subject)];
+  }
+};
+
+std::string Ratio(int64_t part, int64_t whole) {
+  return fmt::format("{:.2f}", whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole));
+}
+
+std::string_view Outcome(int64_t failed) { return failed != 0 ? "err" : "ok"; }
+
+void Server(Page& page) {
+  utsname system{};
+  uname(&system);
+  const int64_t uptime = (SteadyNow() - page.facts.started) / std::chrono::seconds(1);
+  page.Field("redis_version", kRedisVersion);
+  page.Field("redis_mode", "standalone");
+  page.Field("ringcache_version", Version());
+  page.Field("ringcache_process", page.facts.standalone ? "standalone" : "router");
+  page.Field("os", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
+  page.Field("arch_bits", 8 * sizeof(void*));
+  page.Field("multiplexing_api", "epoll");
+  page.Field("process_id", getpid());
+  page.Field("run_id", page.facts.run_id);
+  page.Field("tcp_port", page.facts.address.port);
+  page.Field("server_time_usec", SystemClock().NowMicros());
+  page.Field("uptime_in_seconds", uptime);
+  page.Field("uptime_in_days", uptime / 86400);
+  page.Field("config_file", Printable(page.facts.config_file));
+  page.Field("ringcache_threads", page.session.front_end().group().size());
+}
+
+void Clients(Page& page) {
+  page.Counted({"connected_clients", "blocked_clients", "tracking_clients", "pubsub_clients"});
+  page.Field("maxclients", page.settings.maxclients);
+}
+
+void Memory(Page& page) {
+  for (const char* name : {"used_memory", "used_memory_rss", "used_memory_peak", "maxmemory"}) {
+    page.Bytes(name, page.figures[name]);
+  }
+  // Job queues refuse to start unless the policy is noeviction, which is what `auto` means for their databases.
+  const EvictionPolicy& policy = page.settings.maxmemory_policy;
+  const bool spared = policy.keys == EvictionPolicy::Keys::kDisposable && page.session.choices.database != 0;
+  page.Field("maxmemory_policy", spared ? "noeviction" : policy.name);
+  page.Counted({"used_memory_startup", "used_memory_dataset", "used_memory_lua", "lazyfree_pending_objects"});
+  page.Field("number_of_cached_scripts", page.session.front_end().group().scripts().size());
+  page.Bytes("total_system_memory", MachineMemory());
+  page.Field("mem_fragmentation_ratio", Ratio(page.figures["used_memory_rss"], page.figures["used_memory"]));
+}
+
+void Persistence(Page& page) {
+  page.Field("loading", 0);
+  page.Counted({"rdb_changes_since_last_save"});
+  page.Field("rdb_bgsave_in_progress", page.figures["rdb_bgsave_in_progress_max"]);
+  page.Field("rdb_last_save_time", page.figures["rdb_last_save_time_min"]);
+  page.Field("rdb_last_bgsave_status", Outcome(page.figures["rdb_save_failed_max"]));
+  page.Counted({"rdb_saves"});
+  page.Field("aof_enabled", page.figures["aof_enabled_max"]);
+  // One snapshot does the work of both.
+  page.Field("aof_rewrite_in_progress", page.figures["rdb_bgsave_in_progress_max"]);
+  page.Field("aof_last_bgrewrite_status", Outcome(page.figures["rdb_save_failed_max"]));
+  page.Field("aof_last_write_status", Outcome(page.figures["aof_write_failed_max"]));
+  if (page.figures["aof_enabled_max"] != 0) page.Counted({"aof_current_size"});
+}
+
+void Stats(Page& page) {
+  page.Counted({"total_connections_received", "total_commands_processed", "instantaneous_ops_per_sec",
+                "total_net_input_bytes", "total_net_output_bytes", "rejected_connections", "expired_keys",
+                "evicted_keys", "keyspace_hits", "keyspace_misses", "total_error_replies",
+                "client_query_buffer_limit_disconnections", "client_output_buffer_limit_disconnections",
+                "tracking_total_keys", "eventloop_duration_max"});
+  page.Counted(
+      {"acl_access_denied_auth", "acl_access_denied_cmd", "acl_access_denied_key", "acl_access_denied_channel"});
+  // Every node knows all subscriptions.
+  for (const std::string name : {"pubsub_channels", "pubsub_patterns", "pubsubshard_channels"})
+    page.Field(name, page.figures[name + "_max"]);
+}
+
+// Replicas are counted and not listed, since a client cannot connect to one.
+void Replication(Page& page) {
+  page.Field("role", "master");
+  page.Field("connected_slaves", page.figures["connected_slaves_min"]);
+  page.Counted({"master_repl_offset"});
+}
+
+void Cpu(Page& page) {
+  const auto seconds = [](int64_t micros) { return fmt::format("{}.{:06}", micros / 1'000'000, micros % 1'000'000); };
+  page.Field("used_cpu_sys", seconds(page.figures["cpu_system_micros"]));
+  page.Field("used_cpu_user", seconds(page.figures["cpu_user_micros"]));
+}
+
+void CommandStats(Page& page) {
+  for (const Command& command : AllCommands()) {
+    const int64_t calls = page.Of("calls", command.name);
+    const int64_t rejected = page.Of("rejected", command.name);
+    const int64_t micros = page.Of("micros", command.name);
+    if (calls + rejected == 0) continue;
+    page.Field(fmt::format("cmdstat_{}", command.name),
+               fmt::format("calls={},usec={},usec_per_call={},rejected_calls={},failed_calls={}", calls, micros,
+                           Ratio(micros, calls), rejected, page.Of("failed", command.name)));
+  }
+}
+
+void ErrorStats(Page& page) {
+  constexpr std::string_view kPrefix = "errors:";
+  for (const auto& [name, count] : page.figures.all()) {
+    if (name.starts_with(kPrefix))
+      page.Field("errorstat_" + name.substr(kPrefix.size()), fmt::format("count={}", count));
+  }
+}
+
+void Cluster(Page& page) {
+  page.Field("cluster_enabled", 0);
+  if (!page.facts.standalone) page.Counted({"ringcache_shards", "ringcache_unreachable_shards", "ringcache_epoch"});
+}
+
+void Keyspace(Page& page) {
+  for (int database = 0; database < kDatabaseCount; ++database) {
+    const std::string name = fmt::format("db{}", database);
+    const int64_t keys = page.Of("keys", name);
+    const int64_t expiring = page.Of("expiring", name);
+    if (keys == 0) continue;
+    const int64_t average_ttl = expiring == 0 ? 0 : page.Of("ttl_seconds", name) / expiring * 1000;
+    page.Field(name, fmt::format("keys={},expires={},avg_ttl={}", keys, expiring, average_ttl));
+  }
+}
+
+struct Section {
+  std::string_view title;
+  void (*write)(Page&);
+  bool by_default = true;
+};
+
+constexpr Section kSections[] = {
+    {"Server", Server},
+    {"Clients", Clients},
+    {"Memory", Memory},
+    {"Persistence", Persistence},
+    {"Stats", Stats},
+    {"Replication", Replication},
+    {"CPU", Cpu},
+    {"Commandstats", CommandStats, false},
+    {"Errorstats", ErrorStats},
+    {"Cluster", Cluster},
+    {"Keyspace", Keyspace},
+};
+
+}  // namespace
+
+Status Info(SessionCall& call) {
+  const ArgList names = call.args.Rest();
+  const auto asked = [&](std::string_view word) {
+    return std::ranges::any_of(names, [&](std::string_view name) { return EqualsIgnoreCase(name, word); });
+  };
+  std::vector<Section> sections;
+  for (const Section& section : kSections) {
+    const bool as_default = section.by_default && (names.empty() || asked("default"));
+    if (as_default || asked(section.title) || asked("all") || asked("everything")) sections.push_back(section);
+  }
+
+  GatherFigures(call.front_end, [&session = call.session, sections, later = call.Defer()](const Figures& figures) {
+    Page page{session, figures};
+    for (const Section& section : sections) {
+      page.text += fmt::format("{}# {}\r\n", page.text.empty() ? "" : "\r\n", section.title);
+      section.write(page);
+    }
+    later.Send([text = std::move(page.text)](Reply& reply) { reply.Verbatim(text); });
+  });
+  return {};
+}
+
+}  // namespace ringcache::session_commands

@@ -1,0 +1,63 @@
+#include "common/session/commands/session_call.h"
+
+#include <algorithm>
+#include <array>
+
+namespace ringcache {
+namespace {
+
+using Handler = Status (*)(SessionCall&);
+
+constexpr auto kHandlers = [] {
+  std::array<Handler, kCommandCount> handlers{};
+  handlers.fill(session_commands::Help);
+#define COMMAND(id, ...) handlers[static_cast<size_t>(CommandId::k##id)] = session_commands::id;
+#define CONTAINER(...)
+#include "common/commands/session.def"
+#undef COMMAND
+#undef CONTAINER
+  handlers[static_cast<size_t>(CommandId::kCommand)] = session_commands::CommandInfo;
+  return handlers;
+}();
+
+}  // namespace
+
+Status RunSessionCommand(SessionCall& call) { return kHandlers[call.request.command->index()](call); }
+
+void DeferredReply::Send(std::function<void(Reply&)> write) const {
+  session_->front_end().loop().Post([*this, write = std::move(write)] {
+    Buffer out;
+    Reply reply(out, protocol_);
+    write(reply);
+    session_->Complete(ticket_, reply.bytes());
+  });
+}
+
+Status SessionCall::ReplyOnceNodesKnow() {
+  const DeferredReply later = Defer();
+  session.PushesFollow(later.ticket());
+  front_end.backend().Poll(link::Kind::kSync, [later, bytes = std::string(reply.bytes())](const Figures&) {
+    later.Send([bytes](Reply& late) { late.Raw(bytes); });
+  });
+  reply.Clear();
+  return {};
+}
+
+void DeferredReply::SendOk() const {
+  Send([](Reply& reply) { reply.Ok(); });
+}
+
+void GatherFigures(FrontEnd& front_end, std::function<void(const Figures&)> done) {
+  front_end.backend().Poll(link::Kind::kReport, [&front_end, done = std::move(done)](const Figures& keyspace) {
+    auto figures = std::make_shared<Figures>(keyspace);
+    figures->AddCpuTime();
+    front_end.group().Visit([figures](FrontEnd& member) { member.Report(*figures); },
+                            [&front_end, figures, done] { front_end.loop().Post([=] { done(*figures); }); });
+  });
+}
+
+bool IsPlainWord(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return c >= '!' && c <= '~'; });
+}
+
+}  // namespace ringcache

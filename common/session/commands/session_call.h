@@ -1,0 +1,76 @@
+// What the handler of a session's own command works with. The handlers are the functions of session_commands, one
+// for each row of session.def.
+#pragma once
+
+#include <functional>
+
+#include "common/resp/arg_reader.h"
+#include "common/resp/reply.h"
+#include "common/session/front_end.h"
+#include "common/session/connection/session.h"
+
+namespace ringcache {
+
+// The place of a reply that needs other threads or the nodes. Any thread may send it, exactly once.
+class DeferredReply {
+ public:
+  DeferredReply(Session& session, Ticket ticket)
+      : session_(&session), ticket_(ticket), protocol_(session.choices.protocol) {}
+
+  Ticket ticket() const { return ticket_; }
+
+  // `write` runs on the session's thread.
+  void Send(std::function<void(Reply&)> write) const;
+  void SendOk() const;
+
+ private:
+  Session* session_;
+  Ticket ticket_;
+  Protocol protocol_;
+};
+
+struct SessionCall {
+  SessionCall(Session& caller, const Request& sent, Buffer& out)
+      : session(caller),
+        front_end(caller.front_end()),
+        request(sent),
+        args(sent.args.subspan(sent.command->name_words)),
+        reply(out, caller.choices.protocol) {}
+
+  // Instead of writing to `reply`. The command's row must have kBarrier.
+  DeferredReply Defer() { return {session, session.Expect(request, Session::kLocalSource)}; }
+
+  // Sends what `reply` has so far only once every node has had the subscriptions so far. Pushes wait behind it.
+  Status ReplyOnceNodesKnow();
+
+  Session& session;
+  FrontEnd& front_end;
+  const Request& request;
+  ArgReader args;
+  Reply reply;
+};
+
+Status RunSessionCommand(SessionCall& call);
+
+// Collects the figures of every event loop and every node. `done` runs on the caller's loop.
+void GatherFigures(FrontEnd& front_end, std::function<void(const Figures&)> done);
+
+// The version of Redis whose commands these are. Clients parse it, so it is plain.
+inline constexpr std::string_view kRedisVersion = "7.2.4";
+
+// Whether `text` can stand as one word of CLIENT LIST.
+bool IsPlainWord(std::string_view text);
+
+namespace session_commands {
+
+#define COMMAND(id, ...) Status id(SessionCall& call);
+#define CONTAINER(...)
+#include "common/commands/session.def"
+#undef COMMAND
+#undef CONTAINER
+
+// The HELP of every container.
+Status Help(SessionCall& call);
+
+}  // namespace session_commands
+}  // namespace ringcache

@@ -1,0 +1,61 @@
+#include "common/session/connection/reply_queue.h"
+
+#include <algorithm>
+
+namespace ringcache {
+
+void ReplyQueue::Complete(Ticket ticket, std::string_view reply, Buffer& out, Buffer* holder) {
+  Awaited& awaited = ring_[ticket & mask_];
+  if (awaited.muted) reply = {};
+  if (ticket != head_) return Park(awaited, reply);
+  const bool takes_over = holder != nullptr && out.empty() && reply.data() == holder->data();
+  takes_over ? std::swap(out, *holder) : out.Append(reply);
+  request_bytes_ -= awaited.request_size;
+  for (++head_; !empty() && ring_[head_ & mask_].parked; ++head_) {
+    const Awaited& next = ring_[head_ & mask_];
+    out.Append({parked_.data() + next.parked_at, next.size});
+    parked_bytes_ -= next.size;
+    request_bytes_ -= next.request_size;
+  }
+  if (empty()) parked_.Clear();
+}
+
+void ReplyQueue::Park(Awaited& awaited, std::string_view reply) {
+  if (parked_.room() < reply.size() && parked_.size() > 2 * parked_bytes_) [[unlikely]]
+    DropDeliveredBytes();
+  awaited.parked = true;
+  awaited.size = static_cast<uint32_t>(reply.size());
+  awaited.parked_at = parked_.size();
+  parked_.Append(reply);
+  parked_bytes_ += reply.size();
+}
+
+// A client that always has requests under way never lets the queue empty.
+void ReplyQueue::DropDeliveredBytes() {
+  Buffer kept;
+  kept.Reserve(std::min(parked_.capacity(), Buffer::kKeptCapacity));
+  for (Ticket ticket = head_; ticket != tail_; ++ticket) {
+    Awaited& awaited = ring_[ticket & mask_];
+    if (!awaited.parked) continue;
+    const std::string_view reply(parked_.data() + awaited.parked_at, awaited.size);
+    awaited.parked_at = kept.size();
+    kept.Append(reply);
+  }
+  parked_ = std::move(kept);
+}
+
+void ReplyQueue::Grow() {
+  std::vector<Awaited> ring(std::max<size_t>(4, 2 * ring_.size()));
+  const auto mask = static_cast<Ticket>(ring.size() - 1);
+  for (Ticket ticket = head_; ticket != tail_; ++ticket) ring[ticket & mask] = ring_[ticket & mask_];
+  ring_ = std::move(ring);
+  mask_ = mask;
+}
+
+void ReplyQueue::Trim() {
+  if (!empty()) return;
+  ring_ = std::vector<Awaited>();
+  parked_.Release();
+}
+
+}  // namespace ringcache

@@ -1,0 +1,192 @@
+#include "common/session/connection/transaction.h"
+
+#include <algorithm>
+
+#include "common/resp/reply_reader.h"
+#include "common/session/commands/session_call.h"
+
+namespace ringcache {
+
+Request Transaction::Parse(const Step& step) {
+  return ParseWhole(queued_.view().substr(step.offset, step.size), words_);
+}
+
+void Transaction::Refuse(const Request& request, Error error) {
+  session_.Answer(request, [&](Reply& reply) { reply.Fail(error); });
+}
+
+void Transaction::Clear() {
+  constexpr size_t kKeptBytes = 4 << 10;
+  if (queued_.capacity() > kKeptBytes) {
+    steps_ = std::vector<Step>();
+    words_ = std::vector<std::string_view>();
+  }
+  queued_.Clear(kKeptBytes);
+  node_replies_.Release();
+  steps_.clear();
+  open_ = failed_ = finishing_ = false;
+  flags_ = node_steps_ = 0;
+}
+
+void Transaction::Open() {
+  open_ = true;
+  database_ = session_.choices.database;
+  slot_ = watched_slot_;
+}
+
+void Transaction::Queue(const Request& request) {
+  const Command& command = *request.command;
+  FrontEnd& front_end = session_.front_end();
+  const size_t limit = std::min<size_t>(kMaxBulkSize, front_end.settings().client_query_buffer_limit);
+  if (command.id == CommandId::kMonitor ||
+      queued_.size() + request.bytes.size() + steps_.size() * sizeof(Step) > limit) {
+    Fail();
+    return Refuse(request, command.id == CommandId::kMonitor ? Error::kMonitorInMulti : Error::kTransactionTooBig);
+  }
+  if (!failed_) {
+    steps_.push_back({&command, database_, queued_.size(), request.bytes.size()});
+    queued_.Append(request.bytes);
+    flags_ |= command.flags;
+    node_steps_ += command.route != Route::kSession ? 1 : 0;
+    if (command.Has(kNoScript)) front_end.LearnScript(request);
+    if (!front_end.group().facts().standalone) slot_ = Combine(slot_, NeededSlot(request, database_));
+  }
+  // These two run only after the node has answered, which is too late for the commands that go to the node.
+  if (TrackingChoices& tracking = session_.tracking; command.id == CommandId::kClientCaching) {
+    tracking.excepted |= tracking.opt_in ? EqualsIgnoreCase(request.args[2], "yes")
+                                         : tracking.opt_out && EqualsIgnoreCase(request.args[2], "no");
+  }
+  if (int64_t number = 0; command.id == CommandId::kSelect && ParseInteger(request.args[1], number)) {
+    if (number >= 0 && number < kDatabaseCount) database_ = static_cast<int>(number);
+  }
+  session_.Answer(request, [](Reply& reply) { reply.Raw("+QUEUED\r\n"); });
+}
+
+void Transaction::Watch(const Request& request) {
+  if (open_) return Refuse(request, Error::kWatchInMulti);
+  if (!session_.front_end().group().facts().standalone) {
+    const SlotNeed slot = Combine(watched_slot_, NeededSlot(request, session_.choices.database));
+    if (slot == kManySlots) return Refuse(request, Error::kCrossSlot);
+    watched_slot_ = slot;
+  }
+  ++watches_;
+  session_.front_end().backend().Submit(session_, request);
+}
+
+void Transaction::Unwatch() {
+  if (std::exchange(watches_, 0) == 0) return;
+  session_.front_end().backend().Unwatch(session_, std::exchange(watched_slot_, std::nullopt));
+}
+
+void Transaction::Discard() {
+  Unwatch();
+  if (open_) Clear();
+}
+
+void Transaction::Exec(const Request& request) {
+  if (!open_) return Refuse(request, Error::kExecWithoutMulti);
+  if (failed_ || slot_ == kManySlots) {
+    Refuse(request, failed_ ? Error::kExecAborted : Error::kCrossSlot);
+    return Discard();
+  }
+  if (session_.restricted()) CheckNodeSteps();
+  open_ = false;
+  Counters& counters = session_.front_end().counters();
+  for (const Step& step : steps_) {
+    if (step.denial != Error::kNone) continue;
+    ++counters.calls[step.command->index()];
+    if (session_.front_end().group().monitored()) session_.ShowMonitors(Parse(step), step.database);
+  }
+  const bool has_own_steps = node_steps_ < steps_.size();
+  if (has_own_steps) {
+    awaited_ = session_.replies().tail();
+    session_.HoldBack();
+  }
+  if (node_steps_ > 0 || watches_ > 0) {
+    Send();
+  } else {
+    session_.Answer(request, [](Reply& reply) { reply.Array(0); });
+  }
+  watches_ = 0;
+  watched_slot_.reset();
+  if (!has_own_steps) Clear();
+}
+
+void Transaction::CheckNodeSteps() {
+  for (Step& step : steps_) {
+    if (!step.goes_to_node()) continue;
+    step.denial = session_.WhyStepDenied(Parse(step));
+    if (step.denial != Error::kNone) --node_steps_;
+  }
+}
+
+void Transaction::Send() {
+  Backend& backend = session_.front_end().backend();
+  Buffer& packed = session_.front_end().packed_request();
+  Reply array(packed, Protocol::kResp2);
+  array.Array(2 + 2 * node_steps_ + (session_.restricted() ? 1 : 0));
+  array.Bulk("exec");
+  array.Bulk(IntegerText(watches_));
+  for (const Step& step : steps_) {
+    if (!step.goes_to_node()) continue;
+    if (step.command->NeedsLua()) backend.SupplyScript(Parse(step), slot_);
+    array.Bulk(IntegerText(step.database));
+    array.Bulk(queued_.view().substr(step.offset, step.size));
+  }
+  if (session_.restricted())
+    array.Bulk((flags_ & kRunsScripts) != 0 ? std::string_view(session_.front_end().BadgeOf(session_.user())) : "");
+  backend.SubmitTransaction(session_, ParseWhole(packed.view(), words_), slot_);
+  packed.Clear();
+}
+
+std::string_view Transaction::TakeReply(std::string_view reply) {
+  awaited_.reset();
+  ReplyReader reader(reply);
+  if (reader.AtError() || reader.AtNull()) {
+    Clear();
+    return reply;
+  }
+  reader.Number();
+  node_replies_.Append(reader.rest());
+  finishing_ = true;
+  next_step_ = 0;
+  return header_ = fmt::format("*{}\r\n", steps_.size());
+}
+
+void Transaction::FinishStep() {
+  const Step& step = steps_[next_step_];
+  const Request request = Parse(step);
+  const bool is_own = request.command->route == Route::kSession;
+  if (const Error denial = is_own ? session_.WhyStepDenied(request) : step.denial; denial != Error::kNone) {
+    Refuse(request, denial);
+  } else if (is_own) {
+    session_.RunHere(request);
+  } else {
+    const std::string_view element = ReplyReader(node_replies_.view()).RawValue();
+    session_.Answer(request, [&](Reply& reply) { reply.Raw(element); });
+    node_replies_.Consume(element.size());
+  }
+  if (++next_step_ == steps_.size()) Clear();
+}
+
+namespace session_commands {
+
+Status Multi(SessionCall& call) {
+  if (call.session.transaction().open()) return Error::kNestedMulti;
+  call.session.transaction().Open();
+  return call.reply.Ok();
+}
+
+Status Discard(SessionCall& call) {
+  if (!call.session.transaction().open()) return Error::kDiscardWithoutMulti;
+  call.session.transaction().Discard();
+  return call.reply.Ok();
+}
+
+Status Unwatch(SessionCall& call) {
+  call.session.transaction().Unwatch();
+  return call.reply.Ok();
+}
+
+}  // namespace session_commands
+}  // namespace ringcache

@@ -1,0 +1,47 @@
+#include "common/session/stats/counters.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "common/base/clock.h"
+
+namespace ringcache {
+
+void Counters::CountError(CommandId command, std::string_view reply) {
+  ++errors[static_cast<size_t>(command)];
+  // A script can make up any number of codes, of any text.
+  constexpr size_t kMostCodes = 128;
+  constexpr size_t kLongestCode = 32;
+  std::string_view code = reply.substr(1, reply.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_", 1) - 1);
+  const bool has_place = errors_by_code.size() < kMostCodes || errors_by_code.contains(code);
+  if (code.empty() || code.size() > kLongestCode || !has_place) code = "ERR";
+  ++errors_by_code[std::string(code)];
+}
+
+uint64_t Counters::TotalCalls() const { return std::accumulate(calls.begin(), calls.end(), uint64_t{0}); }
+
+void Counters::Report(Figures& figures) const {
+  figures.Add("total_commands_processed", TotalCalls());
+  figures.Add("total_connections_received", connections);
+  figures.Add("rejected_connections", refused_connections);
+  figures.Add("client_query_buffer_limit_disconnections", input_limit_closes);
+  figures.Add("client_output_buffer_limit_disconnections", output_limit_closes);
+  figures.Add("total_net_input_bytes", traffic.bytes_in);
+  figures.Add("total_net_output_bytes", traffic.bytes_out);
+  latency.Report(figures);
+  for (const auto& [code, count] : errors_by_code) {
+    figures.Add("errors:" + code, count);
+    figures.Add("total_error_replies", count);
+  }
+  for (const Command& command : AllCommands()) {
+    const size_t i = command.index();
+    if (calls[i] + rejected[i] == 0) continue;
+    figures.Add(fmt::format("calls:{}", command.name), calls[i]);
+    figures.Add(fmt::format("rejected:{}", command.name), rejected[i]);
+    figures.Add(fmt::format("failed:{}", command.name), errors[i] - rejected[i]);
+    figures.Add(fmt::format("micros:{}", command.name), TicksToMicros(ticks[i]));
+  }
+}
+
+}  // namespace ringcache

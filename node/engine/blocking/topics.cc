@@ -1,0 +1,77 @@
+#include "node/engine/blocking/topics.h"
+
+#include <algorithm>
+
+#include "common/base/glob.h"
+
+namespace ringcache {
+
+using link::Topic;
+
+size_t Topics::CountSubscribers(Topic kind, std::string_view name) const {
+  const auto found = of(kind).find(name);
+  if (found == of(kind).end()) return 0;
+  size_t total = 0;
+  for (const Subscribers& subscribers : found->second) total += subscribers.count;
+  return total;
+}
+
+void Topics::Set(Origin& origin, Topic kind, std::string_view name, size_t count) {
+  ByName& topics = topics_[static_cast<size_t>(kind)];
+  const auto topic = topics.try_emplace(std::string(name)).first;
+  std::erase_if(topic->second, [&](const Subscribers& subscribers) { return subscribers.origin == &origin; });
+  if (count != 0) topic->second.push_back({&origin, count});
+  if (topic->second.empty()) topics.erase(topic);
+}
+
+void Topics::Forget(Origin& origin) {
+  for (size_t kind = 0; kind < link::kTopicKinds; ++kind) {
+    for (auto next = topics_[kind].begin(); next != topics_[kind].end();)
+      Set(origin, static_cast<Topic>(kind), (next++)->first, 0);
+  }
+}
+
+size_t Topics::Send(Topic kind, const std::vector<Subscribers>& subscribers,
+                    std::initializer_list<std::string_view> words, const ClientKey& cause) {
+  size_t receivers = 0;
+  for (const auto& [origin, count] : subscribers) {
+    const link::Header header{.client = cause.client,
+                              .request = cause.origin == origin ? 1U : 0U,
+                              .kind = link::Kind::kMessage,
+                              .flags = static_cast<uint8_t>(kind)};
+    link::AppendWords(outbox_.To(*origin), header, words);
+    receivers += count;
+  }
+  return receivers;
+}
+
+size_t Topics::Publish(Topic kind, std::string_view channel, std::string_view message) {
+  const auto found = of(kind).find(channel);
+  size_t receivers = found != of(kind).end() ? Send(kind, found->second, {channel, message}) : 0;
+  if (kind != Topic::kChannel) return receivers;
+  for (const auto& [pattern, subscribers] : of(Topic::kPattern)) {
+    if (GlobMatch(pattern, channel)) receivers += Send(Topic::kPattern, subscribers, {pattern, channel, message});
+  }
+  return receivers;
+}
+
+// The last name that is not after `rest` is either a prefix of it, or shows how much of it a prefix can still have.
+void Topics::Broadcast(std::string_view key, const ClientKey& writer) {
+  const ByName& prefixes = of(Topic::kKeyPrefix);
+  std::string_view rest = key;
+  for (auto after = prefixes.upper_bound(rest); after != prefixes.begin(); after = prefixes.upper_bound(rest)) {
+    const auto& [prefix, subscribers] = *std::prev(after);
+    size_t shared = std::ranges::mismatch(prefix, rest).in1 - prefix.begin();
+    if (shared == prefix.size()) {
+      Send(Topic::kKeyPrefix, subscribers, {prefix, key}, writer);
+      if (shared-- == 0) return;
+    }
+    rest = rest.substr(0, shared);
+  }
+}
+
+void Topics::ShowMonitors(std::string_view line) {
+  for (const auto& [name, subscribers] : of(Topic::kMonitor)) Send(Topic::kMonitor, subscribers, {name, line});
+}
+
+}  // namespace ringcache

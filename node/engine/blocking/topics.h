@@ -1,0 +1,47 @@
+// The subscriptions of the whole cluster, as counts by origin. Every node has them all, so any node can publish, and
+// can say how many clients will get the message.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "node/engine/dispatch/outbox.h"
+
+namespace ringcache {
+
+class Topics {
+ public:
+  struct Subscribers {
+    Origin* origin;
+    size_t count;
+  };
+  using ByName = std::map<std::string, std::vector<Subscribers>, std::less<>>;
+
+  explicit Topics(Outbox& outbox) : outbox_(outbox) {}
+
+  const ByName& of(link::Topic kind) const { return topics_[static_cast<size_t>(kind)]; }
+  size_t CountSubscribers(link::Topic kind, std::string_view name) const;
+
+  void Set(Origin& origin, link::Topic kind, std::string_view name, size_t count);
+  void Forget(Origin& origin);
+
+  // To a channel and the patterns that match it, or to a shard channel. Returns how many clients get it.
+  size_t Publish(link::Topic kind, std::string_view channel, std::string_view message);
+
+  // To the tracking clients with a prefix of the key.
+  void Broadcast(std::string_view key, const ClientKey& writer);
+
+  void ShowMonitors(std::string_view line);
+
+ private:
+  size_t Send(link::Topic kind, const std::vector<Subscribers>& subscribers,
+              std::initializer_list<std::string_view> words, const ClientKey& cause = {});
+
+  Outbox& outbox_;
+  std::array<ByName, link::kTopicKinds> topics_;
+};
+
+}  // namespace ringcache

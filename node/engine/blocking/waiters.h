@@ -1,0 +1,100 @@
+// The commands that wait for keys. Each key has a queue of them in order of arrival. A write only marks its key, and
+// the waiters are tried once the command, transaction or script that wrote it is over. Those who wait for a lock or a
+// lease stand in the lines of Turns instead.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <list>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "common/commands/request_batch.h"
+#include "node/commands/call.h"
+#include "node/engine/dispatch/caller.h"
+#include "node/engine/blocking/key_map.h"
+#include "node/engine/blocking/turns.h"
+
+namespace ringcache {
+
+class Waiters {
+ public:
+  // TimeOutOne is called at least this often.
+  static constexpr Millis kLongestSleep{100};
+
+  // Runs the command again. It writes nothing if it must go on waiting.
+  using Retry = std::function<void(const Request&, const Caller&, Reply&)>;
+
+  Waiters(Keyspace& keyspace, Retry retry) : keyspace_(keyspace), retry_(std::move(retry)) {}
+
+  size_t size() const { return waiters_.size(); }
+  const Lines& lines() const { return turns_; }
+
+  // Of a waiter, or of a lock or lease that one waits for.
+  std::optional<UnixMillis> first_deadline() const;
+
+  // A client waits for one command at a time.
+  void Add(const Request& request, const Caller& caller, const Wait& wait);
+  void Unblock(const ClientKey& client, link::Notice how);
+  void Forget(Origin& origin);
+
+  // Sends back those whose slots this node has stopped serving.
+  void RejectUnserved();
+
+  // Times out one whose deadline has passed, or marks a lock or lease that has run out. Returns whether it did.
+  bool TimeOutOne(UnixMillis now);
+
+  void OnChange(const Cell& cell) {
+    if (waiters_.empty()) return;
+    turns_.OnChange(cell);
+    if (auto* const node = queues_.Find(cell.slot(), cell.key(), cell.hash())) Mark(*node);
+  }
+  void OnWholesale(std::span<const SlotRange> slots);
+
+  // Serving one may mark more keys, which are served too. Returns whether first_deadline() has come nearer, so that
+  // whoever sleeps until then may oversleep.
+  bool Serve() { return (!marked_.empty() || turns_.any_marked() || hurried_) && ServeMarked(); }
+
+ private:
+  struct Waiter;
+  struct Queue {
+    std::list<Waiter*> waiters;
+    size_t waking_on_removal = 0;
+    bool marked = false;  // and then it is kept, even if empty
+  };
+  using Node = KeyMap<Queue>::Node;
+
+  struct Waiter {
+    Caller caller;
+    StoredRequest request;
+    Type type = Type::kList;
+    bool wakes_on_removal = false;
+    UnixMillis deadline = kNoDeadline;
+    Written (*give_up)(Reply&) = nullptr;
+    std::vector<std::pair<Node*, std::list<Waiter*>::iterator>> places;
+    std::optional<Turns::Place> turn;
+  };
+
+  void Enqueue(Waiter& waiter, ArgList keys);
+  void HurryIfNearerThan(std::optional<UnixMillis> deadline);
+  void Mark(Node& node);
+  bool ServeMarked();
+  void ServeQueue(Node& node);
+  bool Try(Waiter& waiter);
+  void Answer(Waiter& waiter, std::string_view reply);
+  void Remove(Waiter& waiter);
+
+  Keyspace& keyspace_;
+  Retry retry_;
+  KeyMap<Queue> queues_;
+  Turns turns_{keyspace_};
+  std::map<ClientKey, Waiter> waiters_;
+  std::set<std::pair<UnixMillis, ClientKey>> deadlines_;
+  std::deque<Node*> marked_;
+  bool hurried_ = false;
+  Buffer reply_;
+};
+
+}  // namespace ringcache

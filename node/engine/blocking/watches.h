@@ -1,0 +1,51 @@
+// WATCH. A watched key counts its changes, and a watcher remembers the count that it saw. So a write costs the same
+// however many clients watch the key.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "common/resp/request_parser.h"
+#include "node/engine/dispatch/caller.h"
+#include "node/engine/blocking/key_map.h"
+#include "node/store/cell.h"
+
+namespace ringcache {
+
+class Watches {
+ public:
+  explicit Watches(Keyspace& keyspace) : keyspace_(keyspace) {}
+
+  void Watch(const Caller& caller, ArgList keys);
+
+  // Ends the client's watches. Returns whether they were made by `commands` WATCH commands and no key has changed.
+  bool End(const ClientKey& client, int64_t commands = 0);
+  void Forget(Origin& origin);
+
+  // Of the slots that this node has stopped serving. Their transactions then fail, wherever they run.
+  void EndUnserved();
+
+  void OnChange(const Cell& cell) {
+    if (keys_.empty()) return;
+    if (auto* const node = keys_.Find(cell.slot(), cell.key(), cell.hash())) ++node->value.changes;
+  }
+  void OnWholesale(std::span<const SlotRange> slots);
+
+ private:
+  struct Watched {
+    uint64_t changes = 0;
+    size_t watchers = 0;
+  };
+  using Node = KeyMap<Watched>::Node;
+
+  struct Watcher {
+    int64_t commands = 0;
+    std::map<Node*, uint64_t> changes_seen;
+  };
+
+  Keyspace& keyspace_;
+  KeyMap<Watched> keys_;
+  std::map<ClientKey, Watcher> watchers_;
+};
+
+}  // namespace ringcache

@@ -1,0 +1,166 @@
+// Runs commands on the keyspace, and its upkeep in between. It does no I/O, and belongs to one thread.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <span>
+
+#include "common/base/clock.h"
+#include "common/cluster/settings.h"
+#include "common/commands/request_batch.h"
+#include "common/link/figures.h"
+#include "node/engine/inspection/activity.h"
+#include "node/engine/blocking/audience.h"
+#include "node/engine/dispatch/durability.h"
+#include "node/engine/blocking/errands.h"
+#include "node/engine/scripting/function_shelf.h"
+#include "node/engine/replay/replayer.h"
+#include "node/engine/scripting/script_runner.h"
+#include "node/engine/scripting/script_store.h"
+#include "node/journal/journal.h"
+#include "node/store/expirer.h"
+#include "node/store/memory_limit.h"
+#include "node/store/prefetcher.h"
+
+namespace ringcache {
+
+class Engine {
+ public:
+  static constexpr Millis kUpkeepPeriod = Waiters::kLongestSleep;
+
+  enum class Outcome : uint8_t {
+    kAnswered,
+    kWaiting,    // for its keys; the reply goes to the origin later
+    kSuspended,  // a long script; likewise, and the client's next commands must wait for it
+  };
+  enum class Nesting : uint8_t { kTop, kInTransaction, kInScript };
+
+  // `wake` asks for Maintain to be called soon, and not only every kUpkeepPeriod.
+  Engine(const Clock& clock, bool standalone, std::function<void()> wake);
+
+  void Configure(const Settings& settings);
+  bool standalone() const { return standalone_; }
+  const Clock& clock() const { return clock_; }
+  Keyspace& keyspace() { return keyspace_; }
+  MemoryLimit& memory() { return memory_; }
+  Audience& audience() { return audience_; }
+  ScriptRunner& scripts() { return scripts_; }
+  FunctionShelf& functions() { return functions_; }
+  ScriptStore& script_store() { return script_store_; }
+  Prefetcher& prefetcher() { return prefetcher_; }
+  Activity& activity() { return activity_; }
+  Errands& errands() { return errands_; }
+  Journal& journal() { return journal_; }
+
+  // It must be set before the first command.
+  Durability& durability() { return *durability_; }
+  void set_durability(Durability* durability) { durability_ = durability; }
+
+  // A long script is suspended, and nothing else may touch a key.
+  bool busy() const { return scripts_.busy() != Error::kNone; }
+
+  // Sets the slots that clients may reach. Whoever waits on, watches or tracks any other is told.
+  void Serve(const SlotSet& slots, uint64_t term = 0);
+
+  // Takes up the scripts and functions in the notes of kFunctionsSlot, as Serve does when it gains that slot.
+  void OpenLibrary(uint64_t term);
+  bool keeps_functions() const { return keyspace_.Serves(kFunctionsSlot); }
+  void KeepScript(std::string_view body);
+
+  // Before a write, which the disk may have no room for.
+  Status AdmitWrite(size_t bytes) { return durability_->Admit(journal_.open_bytes() + bytes); }
+
+  void Replay(std::string_view effects) {
+    replayer_.Apply(effects);
+    memory_.TidyAfter(effects.size());
+  }
+
+  // An origin is added before its first request, and forgotten before it is destroyed.
+  void Add(Origin& origin);
+  void Forget(Origin& origin);
+
+  // A batch is announced request by request, begun, and then executed. Announcing only makes it faster.
+  // The commands of a batch all see the time at which it began.
+  void Announce(const Request& request, SlotId slot) {
+    const Command* const command = request.command;
+    if (command == nullptr || !command->Takes(request.args.size())) return;
+    if (!command->keys.single() || slot >= kSlotCount) return AnnounceAll(request, slot, MemberOf(request));
+    prefetcher_.Add(keyspace_.keys(slot), request.args[command->keys.first()], MemberOf(request));
+  }
+  void BeginBatch();
+
+  // Starts fetching for a request of a later batch. It keeps nothing of the request.
+  void Foresee(const Request& request, SlotId slot);
+
+  // Whether it is a request for Execute. A packed EXEC has more words than a client's.
+  static bool Runs(const Request& request) {
+    const Command* const command = request.command;
+    return command != nullptr && command->route != Route::kSession &&
+           (command->Takes(request.args.size()) || command->id == CommandId::kExec);
+  }
+
+  // FollowUp must come next, once the reply is in its place.
+  Outcome Execute(const Request& request, const Caller& caller, Reply& reply);
+
+  // Serves the waiters that the command has made ready, and delivers its events.
+  void FollowUp() {
+    if (scripts_.busy() == Error::kNone && audience_.waiters.Serve()) [[unlikely]]
+      Wake();
+    audience_.outbox.Deliver();
+    if (!keyspace_.reaper().empty()) [[unlikely]]
+      Wake();
+  }
+
+  void OnNotice(const ClientKey& client, link::Notice notice);
+
+  // Runs a command's handler. Only a command that is given `wait` may wait.
+  void Dispatch(const Request& request, const Caller& caller, Nesting nesting, Reply& reply, Wait* wait = nullptr);
+
+  // Frees, expires, evicts, compacts and times out for about `slice`, or else goes on with a long script.
+  // Returns whether there is more to do now. If not, there will be within TimeToNextUpkeep.
+  bool Maintain(Micros slice);
+  Millis TimeToNextUpkeep() const;
+
+  void Report(Figures& figures);
+  void ResetCounters();
+
+ private:
+  static std::string_view MemberOf(const Request& request) {
+    const size_t at = request.command->keys.member < 0 ? request.args.size() - 1 : request.command->keys.member;
+    return at != 0 && at < request.args.size() ? request.args[at] : std::string_view();
+  }
+  void AnnounceAll(const Request& request, SlotId slot, std::string_view member);
+  Outcome ExecuteUnusual(const Request& request, const Caller& caller, Reply& reply);
+  void Record(const Request& request, const Caller& caller, std::string_view reply, bool may_wait);
+  bool AnswerAgain(const Caller& caller, Reply& reply);
+  int StartTiming(const Request& request);
+  void CountTime(const Request& request, const Caller& caller, int weight);
+  void Wake();
+
+  const Clock& clock_;
+  bool standalone_;
+  std::function<void()> wake_;
+  bool awake_ = false;
+  Keyspace keyspace_;
+  MemoryLimit memory_{keyspace_};
+  Expirer expirer_{keyspace_};
+  Prefetcher prefetcher_;
+  Audience audience_;
+  Journal journal_{keyspace_};
+  Durability* durability_ = nullptr;
+  Replayer replayer_{*this};
+  Errands errands_;
+  Activity activity_{keyspace_};
+  size_t peak_memory_ = 0;
+  uint64_t last_ticks_ = 0;
+  uint64_t slow_ticks_ = UINT64_MAX;
+  bool sampling_ = true;
+  std::array<uint8_t, kCommandCount> untimed_{};
+  std::array<uint64_t, kCommandCount> ticks_{};
+  std::array<uint64_t, kCommandCount> calls_in_scripts_{};  // sessions count the others
+  ScriptRunner scripts_{*this};
+  FunctionShelf functions_{scripts_.interpreter(), keyspace_, audience_.outbox};
+  ScriptStore script_store_{keyspace_, audience_.outbox};
+};
+
+}  // namespace ringcache

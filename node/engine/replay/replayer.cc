@@ -1,0 +1,109 @@
+#include "node/engine/replay/replayer.h"
+
+#include "node/engine/dispatch/engine_call.h"
+#include "node/journal/values.h"
+
+namespace ringcache {
+namespace {
+
+// Takes the keyspace away from clients for a while.
+class Seclusion {
+ public:
+  explicit Seclusion(Keyspace& keyspace)
+      : keyspace_(keyspace),
+        observer_(keyspace.set_observer(nullptr)),
+        recorder_(keyspace.set_recorder(nullptr)),
+        now_(keyspace.now()),
+        counters_(keyspace.counters()) {}
+  Seclusion(const Seclusion&) = delete;
+
+  ~Seclusion() {
+    keyspace_.set_observer(observer_);
+    keyspace_.set_recorder(recorder_);
+    keyspace_.set_now(now_);
+    counters_.changes = keyspace_.counters().changes;
+    keyspace_.counters() = counters_;
+  }
+
+ private:
+  Keyspace& keyspace_;
+  KeyspaceObserver* observer_;
+  Recorder* recorder_;
+  UnixMillis now_;
+  KeyspaceCounters counters_;
+};
+
+// It is only a hint, so one that would take gigabytes before any key has come is passed over.
+void TakeLayout(KeyTable& keys, FieldReader fields) {
+  constexpr int kDeepestHint = 20;
+  if (const auto layout = fields.Fixed<KeyTable::Layout>(); layout.depth <= kDeepestHint) keys.Expect(layout);
+}
+
+}  // namespace
+
+Replayer::Replayer(Engine& engine) : engine_(engine), keyspace_(engine.keyspace()) {}
+
+void Replayer::Apply(std::string_view effects) {
+  const Seclusion seclusion(keyspace_);
+  for (FieldReader rest(effects); !rest.empty();) {
+    steps_.clear();
+    words_.clear();
+    while (!rest.empty() && steps_.size() < Prefetcher::kCapacity) Prepare(Effect::Read(rest));
+    engine_.prefetcher().Run();
+    for (const Step& step : steps_) Run(step);
+  }
+  if (words_.capacity() > Buffer::kKeptCapacity / sizeof(std::string_view)) words_ = std::vector<std::string_view>();
+}
+
+void Replayer::Prepare(const Effect& effect) {
+  if (effect.table >= kTableCount) FieldReader::Fail();
+  Step& step = steps_.emplace_back(Step{effect, nullptr, words_.size(), 0});
+  if (effect.kind == EffectKind::kValue || effect.kind == EffectKind::kRemove)
+    engine_.prefetcher().Add(keyspace_.keys(effect.table), KeyOf(effect));
+  if (effect.kind != EffectKind::kCommand) return;
+
+  FieldReader fields(effect.body);
+  fields.Bytes(1);
+  do words_.push_back(fields.Text());
+  while (!fields.empty());
+  const ArgList words = ArgList(words_).subspan(step.first_word);
+  step.words = words.size();
+  step.command = FindCommand(words);
+  if (step.command == nullptr || KeyspaceHandlerOf(*step.command) == nullptr || !step.command->Takes(words.size()) ||
+      IsHidden(effect.table)) {
+    FieldReader::Fail();
+  }
+  engine_.Announce({step.command, words}, effect.table);
+}
+
+inline void Replayer::Run(const Step& step) {
+  const Effect& effect = step.effect;
+  switch (effect.kind) {
+    case EffectKind::kTime: return keyspace_.set_now(FieldReader(effect.body).Fixed<UnixMillis>());
+    case EffectKind::kValue: return ApplyValue(keyspace_, effect);
+    case EffectKind::kRemove: return ApplyRemoval(keyspace_, effect);
+    case EffectKind::kFlush: return keyspace_.FlushTable(effect.table);
+    case EffectKind::kLayout: return TakeLayout(keyspace_.keys(effect.table), FieldReader(effect.body));
+    case EffectKind::kCommand: break;
+    default: FieldReader::Fail();
+  }
+  const ArgList words = ArgList(words_).subspan(step.first_word, step.words);
+  const SlotRange slots = SlotRange::Of(effect.table);
+  Reply reply(replies_, (effect.body[0] & kRanInResp3) != 0 ? Protocol::kResp3 : Protocol::kResp2);
+  Call call{.args = ArgReader(words.subspan(step.command->name_words)),
+            .words = words,
+            .reply = reply,
+            .db = Database(keyspace_, effect.table, true),
+            .slots = {&slots, 1},
+            .memory = no_limit_,
+            .standalone = engine_.standalone(),
+            .wait = nullptr};
+  keyspace_.set_in_script((effect.body[0] & kRanInScript) != 0);
+  keyspace_.BeginCommand();
+  std::ignore = KeyspaceHandlerOf(*step.command)(call);
+  keyspace_.EndCommand();
+  keyspace_.set_in_script(false);
+  replies_.Clear();
+}
+
+}  // namespace ringcache

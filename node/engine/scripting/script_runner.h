@@ -1,0 +1,82 @@
+// Runs the requests that may hold a script: on a fiber, from a copy of the request and into a buffer of its own. So one
+// that passes the time limit can simply stop halfway and return to the event loop, which answers BUSY and SCRIPT KILL
+// in between its slices. Nothing else touches a key until it ends, and the time that it sees stands still.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "common/base/clock.h"
+#include "common/commands/request_batch.h"
+#include "common/commands/user.h"
+#include "node/engine/dispatch/caller.h"
+#include "node/engine/scripting/fiber.h"
+#include "node/script/interpreter.h"
+
+namespace ringcache {
+
+class Engine;
+
+class ScriptRunner final : private ScriptHost {
+ public:
+  explicit ScriptRunner(Engine& engine);
+  ~ScriptRunner() override;
+
+  Interpreter& interpreter() { return interpreter_; }
+  void set_busy_threshold(Millis threshold) { busy_threshold_ = threshold; }
+
+  // The error for other commands while a script is suspended, or none.
+  Error busy() const { return busy_; }
+
+  // Returns false if it is suspended. Resume then goes on for a slice, and delivers the reply in the end.
+  bool Start(const Request& request, const Caller& caller, Reply& reply);
+  void Resume();
+  void Forget(Origin& origin);
+
+  // From a handler, on the fiber.
+  Status RunProgram(const Program& program, ArgList keys, ArgList arguments, const Caller& caller, bool read_only,
+                    Reply& reply);
+
+  Status Kill(bool function);
+
+  // For FUNCTION STATS.
+  void DescribeRunning(Reply& reply) const;
+
+ private:
+  // One script or function, of which a transaction may have several.
+  struct Run {
+    const Program* program = nullptr;
+    Caller caller;
+    Instant began;
+    bool read_only = false;
+    bool wrote = false;
+    bool killed = false;
+    int denials = 0;
+    Status room;  // what a write that needs memory gets, until the script has written
+  };
+
+  void Call(ArgList words, Reply& reply) override;
+  std::optional<bool> MayCall(ArgList words) override;
+  bool Continue() override;
+  Status CallChecked(const Request& request, Reply& reply);
+  void TakeBadge(const Request& request);
+  void Deny(const Denial& denial, Reply& reply);
+  Status Select(std::string_view number, Reply& reply);
+
+  Engine& engine_;
+  Interpreter interpreter_;
+  Millis busy_threshold_{};
+  StoredRequest request_;
+  Caller caller_;
+  const User* user_ = nullptr;                      // null if the caller may do everything
+  std::map<std::string, User, std::less<>> users_;  // by badge
+  size_t users_bytes_ = 0;
+  Buffer reply_;
+  Run run_;
+  Error busy_ = Error::kNone;
+  Instant slice_ends_;
+  bool shutting_down_ = false;
+  Fiber fiber_;
+};
+
+}  // namespace ringcache

@@ -1,0 +1,70 @@
+#include "router/cli/inspection/diagnosis.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace ringcache {
+namespace {
+
+std::string JoinCommand(const ClusterMap& map) {
+  std::string routers;
+  for (const Member& router : map.routers) routers += (routers.empty() ? "" : ",") + router.admin_address.ToString();
+  return fmt::format("ringcache-node --join {} --dir NEW_DIR", routers);
+}
+
+std::string WhyNotServed(const ClusterStatus& status, const Shard& shard) {
+  if (shard.primary.empty()) return fmt::format("Shard {} is not served: it has no node yet.", shard.id);
+  std::string awaited;
+  for (const Copy& copy : shard.in_sync) {
+    if (!status.nodes.contains(copy.node)) awaited += (awaited.empty() ? "node " : " and node ") + copy.node;
+  }
+  const auto is_live_replica = [&](const std::string& node) {
+    return status.map.IsInSync(shard, node) && status.nodes.contains(node);
+  };
+  if (awaited.empty() || std::ranges::any_of(shard.replicas, is_live_replica))
+    return fmt::format("Shard {} is not served: it is getting a new primary.", shard.id);
+  return fmt::format(
+      "Shard {0} is not served: it waits for {1}. Start it with its --dir, or if that is lost, run: ringcache "
+      "reset-shard {0}",
+      shard.id, awaited);
+}
+
+}  // namespace
+
+std::vector<std::string> Diagnose(const ClusterStatus& status) {
+  const ClusterMap& map = status.map;
+  std::vector<std::string> findings;
+  if (!status.store_fault.empty()) {
+    findings.push_back(
+        fmt::format("The map cannot be stored, so nothing can fail over or move: {}", status.store_fault));
+  }
+  for (const Shard& shard : map.shards) {
+    if (!status.Serves(shard)) findings.push_back(WhyNotServed(status, shard));
+  }
+  for (const auto& [id, state] : status.nodes) {
+    if (state.disk_failed) findings.push_back(fmt::format("Node {} cannot write to its disk.", id));
+  }
+  if (const size_t missing = status.MissingNodes(); missing != 0) {
+    findings.push_back(
+        fmt::format("The cluster lacks {}. Each is started with: {}", CountOf(missing, "node"), JoinCommand(map)));
+  }
+  for (const Shard& shard : map.shards) {
+    const size_t copies = status.CopiesInSync(shard);
+    if (!status.Serves(shard) || copies > map.shape.replicas) continue;
+    findings.push_back(
+        fmt::format("Shard {} has {} of {} in sync.", shard.id, copies - 1, CountOf(map.shape.replicas, "replica")));
+  }
+  return findings;
+}
+
+void ReportNodesNeeded(const ClusterStatus& status, const ClusterMap& after, Report& report) {
+  const size_t missing = ClusterStatus{after, status.nodes}.MissingNodes();
+  report.Set("nodes_needed", missing);
+  if (missing == 0) return;
+  report.Say(fmt::format("This takes {} more. Unless ringcache up runs the cluster, start each with:",
+                         CountOf(missing, "node")));
+  report.Say("  " + JoinCommand(after));
+}
+
+}  // namespace ringcache
