@@ -2,7 +2,7 @@
 
 namespace ringcache {
 
-bool SameButForFigures(NodeState a, NodeState b) {
+bool SameButForStats(NodeState a, NodeState b) {
   for (NodeState* state : {&a, &b}) {
     state->keys = state->used_memory = state->maxmemory = state->moved_keys = state->moved_bytes = 0;
     state->position = {};

@@ -46,8 +46,8 @@ struct NodeState {
   bool operator==(const NodeState&) const = default;
 };
 
-// Figures change all the time, and nobody needs to hear of that at once.
-bool SameButForFigures(NodeState a, NodeState b);
+// Stats change all the time, and nobody needs to hear of that at once.
+bool SameButForStats(NodeState a, NodeState b);
 
 struct ClusterStatus {
   ClusterMap map;

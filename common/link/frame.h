@@ -35,9 +35,9 @@ enum class Kind : uint8_t {
   kResume,         // the router has seen the client's kNotOwner, so its requests may run again
   kKeepScript,     // to the home of the functions: a script that a client has sent with EVAL
   kNotice,         // `flags` is a Notice about the client; it keeps its place among the client's requests
-  kReport,         // asks for the node's Figures
+  kReport,         // asks for the node's Stats
   kResetCounters,  // likewise, and then zeroes them
-  kSync,           // asks for empty Figures, to learn that the frames before it have had their effect
+  kSync,           // asks for empty Stats, to learn that the frames before it have had their effect
   kCredit,         // the client has taken `request` more bytes
   kSubscribe,      // this link now has `request` subscribers to the topic of kind `flags` that the body names
   kScript,         // a SHA-1 and its script, for EVALSHA on this link
@@ -54,7 +54,7 @@ enum class Kind : uint8_t {
   kReplyPart,  // RESP bytes, with `slot` more pieces to follow
   kNotOwner,   // the request was not executed, and none of its client's will be until kResume
   kResolved,   // the words that a waiting request is to be reissued as; its reply is still to come
-  kFigures,    // answers kReport, kResetCounters and kSync, in their order
+  kStats,      // answers kReport, kResetCounters and kSync, in their order
   kPong,
   kGoodbye,  // no request that is unanswered was executed; always the last frame
 

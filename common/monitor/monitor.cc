@@ -11,7 +11,7 @@
 
 namespace ringcache {
 
-Monitor::Monitor(HttpChoices choices, std::string_view process, std::string why_not_ready)
+Monitor::Monitor(HttpOptions choices, std::string_view process, std::string why_not_ready)
     : choices_(std::move(choices)),
       process_(process),
       why_not_ready_(std::move(why_not_ready)),
@@ -117,8 +117,8 @@ void OnOneFrontEnd(FrontEndGroup& group, std::function<void(FrontEnd&)> task) {
       [] {});
 }
 
-void ReportClients(FrontEndGroup& group, const Figures& figures, const Reading<Figures>::Supply& supply) {
-  const auto sum = std::make_shared<Figures>(figures);
+void ReportClients(FrontEndGroup& group, const Stats& stats, const Reading<Stats>::Supply& supply) {
+  const auto sum = std::make_shared<Stats>(stats);
   group.Visit(
       [sum](FrontEnd& front_end) {
         front_end.Report(*sum);

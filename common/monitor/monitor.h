@@ -9,8 +9,8 @@
 #include <thread>
 
 #include "common/commands/user.h"
-#include "common/link/figures.h"
-#include "common/monitor/http_choices.h"
+#include "common/link/stats.h"
+#include "common/monitor/http_options.h"
 #include "common/monitor/http_server.h"
 #include "common/monitor/metrics.h"
 #include "common/monitor/reading.h"
@@ -35,7 +35,7 @@ class Monitor {
   };
 
   // Listens at once, and throws if it cannot. `process` is "router", "node" or "standalone".
-  Monitor(HttpChoices choices, std::string_view process, std::string why_not_ready);
+  Monitor(HttpOptions choices, std::string_view process, std::string why_not_ready);
   ~Monitor() { Stop(); }
 
   // 0 if HTTP is off.
@@ -56,7 +56,7 @@ class Monitor {
   std::optional<HttpResponse> Refusal(const HttpRequest& request) const;
   HttpResponse Page(std::string_view path) const;
 
-  HttpChoices choices_;
+  HttpOptions choices_;
   std::string_view process_;
   UnixMillis started_ = SystemClock().Now();
   mutable std::mutex mutex_;
@@ -74,7 +74,7 @@ class Monitor {
 // Runs `task` on the thread of one of the group's front ends.
 void OnOneFrontEnd(FrontEndGroup& group, std::function<void(FrontEnd&)> task);
 
-// Adds the figures of every front end to `figures`, and hands them on from the last one's thread.
-void ReportClients(FrontEndGroup& group, const Figures& figures, const Reading<Figures>::Supply& supply);
+// Adds the stats of every front end to `stats`, and hands them on from the last one's thread.
+void ReportClients(FrontEndGroup& group, const Stats& stats, const Reading<Stats>::Supply& supply);
 
 }  // namespace ringcache

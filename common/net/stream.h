@@ -8,7 +8,7 @@
 
 #include "common/base/address.h"
 #include "common/base/buffer.h"
-#include "common/net/gate.h"
+#include "common/net/held_replies.h"
 
 namespace ringcache {
 
@@ -42,12 +42,12 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void Flush() {
     if (flush_due_) return;
     flush_due_ = true;
-    if (gate_ != nullptr) gate_->Announce(*this);
+    if (held_replies_ != nullptr) held_replies_->Announce(*this);
     ScheduleFlush();
   }
 
   // From now on its output passes this gate, which must outlive it.
-  void set_gate(Gate* gate) { gate_ = gate; }
+  void set_held_replies(HeldReplies* held_replies) { held_replies_ = held_replies; }
 
   // The peer takes no more for now.
   bool write_blocked() const { return write_blocked_; }
@@ -75,15 +75,15 @@ class Stream : public std::enable_shared_from_this<Stream> {
   virtual int descriptor() = 0;
 
  protected:
-  friend class Gate;
+  friend class HeldReplies;
 
   virtual void ScheduleFlush() = 0;
 
   // Drops the output and ends the connection, as if the peer had.
   virtual void Sever() {}
 
-  Gate* gate_ = nullptr;
-  Gate::Holds holds_;
+  HeldReplies* held_replies_ = nullptr;
+  HeldReplies::Holds holds_;
   Buffer input_;
   Buffer output_;
   bool flush_due_ = false;

@@ -7,9 +7,9 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <optional>
 
-#include "common/net/envelope.h"
 #include "common/net/event_loop.h"
 #include "common/net/reactor.h"
+#include "common/net/secure_channel.h"
 
 namespace ringcache {
 namespace {
@@ -33,14 +33,14 @@ using Pieces = std::array<std::string_view, kMaxPieces>;
 constexpr std::chrono::seconds kTimeToEstablish(10);
 
 // What a protected stream has besides.
-struct Shield {
-  Shield(const Protection& protection, Side side) : envelope(protection, side), called(side == Side::kCalled) {}
+struct Handshake {
+  Handshake(const Protection& protection, Side side) : channel(protection, side), called(side == Side::kCalled) {}
 
-  Envelope envelope;
+  SecureChannel channel;
   bool called;
   std::optional<Timer> deadline;
 
-  // The front of the output that is in the envelope. It counts as unwritten until all of that has left.
+  // The front of the output that is in the secure channel. It counts as unwritten until all of that has left.
   size_t sealed = 0;
 };
 
@@ -61,10 +61,10 @@ class TcpStream final : public Stream, public Reactor::Writer {
 
   // Before it is started. A caller has its own patience.
   void Protect(EventLoop& loop, const Protection& protection, Side side) {
-    shield_ = std::make_unique<Shield>(protection, side);
+    secure_ = std::make_unique<Handshake>(protection, side);
     if (side == Side::kCaller) return;
-    shield_->deadline.emplace(loop).After(kTimeToEstablish, [this] {
-      shield_->envelope.Fail("its handshake took too long");
+    secure_->deadline.emplace(loop).After(kTimeToEstablish, [this] {
+      secure_->channel.Fail("its handshake took too long");
       Abort();
     });
   }
@@ -81,11 +81,11 @@ class TcpStream final : public Stream, public Reactor::Writer {
   }
 
   void Close() override {
-    if (shield_ && connected_ && shield_->envelope.outgoing().empty()) {
-      shield_->envelope.Finish();
+    if (secure_ && connected_ && secure_->channel.outgoing().empty()) {
+      secure_->channel.Finish();
       SendOutgoing();
     }
-    if (shield_) shield_->deadline.reset();
+    if (secure_) secure_->deadline.reset();
     handler_ = nullptr;
     connected_ = false;
     error_code ignored;
@@ -101,8 +101,8 @@ class TcpStream final : public Stream, public Reactor::Writer {
   void Trim() override {
     if (!output_.empty()) return;
     output_.Release();
-    if (shield_ && input_.empty()) input_.Release();
-    if (shield_ && shield_->envelope.outgoing().empty()) shield_->envelope.outgoing().Release();
+    if (secure_ && input_.empty()) input_.Release();
+    if (secure_ && secure_->channel.outgoing().empty()) secure_->channel.outgoing().Release();
     if (!Landing().empty() || Landing().capacity() <= kMinRead) return;
     // The read under way has the buffer. It starts again with a small one.
     error_code ignored;
@@ -131,7 +131,7 @@ class TcpStream final : public Stream, public Reactor::Writer {
   std::shared_ptr<TcpStream> Self() { return std::static_pointer_cast<TcpStream>(shared_from_this()); }
 
   // Where the socket's bytes go.
-  Buffer& Landing() { return shield_ ? shield_->envelope.incoming() : input_; }
+  Buffer& Landing() { return secure_ ? secure_->channel.incoming() : input_; }
 
   // This fails only on a connection that is already broken, which the next read reports.
   void SetOption(int level, int name, int value) { setsockopt(descriptor(), level, name, &value, sizeof(value)); }
@@ -149,16 +149,16 @@ class TcpStream final : public Stream, public Reactor::Writer {
     error_code ignored;
     std::ignore = socket_.non_blocking(true, ignored);
     SetOption(IPPROTO_TCP, TCP_NODELAY, 1);
-    if (shield_ && !shield_->envelope.outgoing().empty()) Flush();
+    if (secure_ && !secure_->channel.outgoing().empty()) Flush();
     Read();
   }
 
   void End(error_code error) {
     reactor_.Enter();
     ended_ = true;
-    if (shield_ && connected_ && !shield_->envelope.established()) Sever();
-    const bool explained = shield_ && !shield_->envelope.fault().empty();
-    if (handler_ != nullptr) handler_->OnEnd(explained ? shield_->envelope.fault() : error.message());
+    if (secure_ && connected_ && !secure_->channel.established()) Sever();
+    const bool explained = secure_ && !secure_->channel.fault().empty();
+    if (handler_ != nullptr) handler_->OnEnd(explained ? secure_->channel.fault() : error.message());
   }
 
   void Read() {
@@ -183,7 +183,7 @@ class TcpStream final : public Stream, public Reactor::Writer {
       reactor_.Enter();
       if (size >= read_size_) read_size_ = std::min(2 * size, kMaxRead);
       Landing().Commit(room + size);
-      if (shield_) [[unlikely]]
+      if (secure_) [[unlikely]]
         size = Unseal();
       traffic_->bytes_in += size;
       if (size != 0) handler_->OnInput();
@@ -194,28 +194,28 @@ class TcpStream final : public Stream, public Reactor::Writer {
 
   // Returns by how much the input has grown. An end is left for the next read to find, as on any connection.
   [[gnu::noinline]] size_t Unseal() {
-    Envelope& envelope = shield_->envelope;
+    SecureChannel& channel = secure_->channel;
     if (input_.empty()) input_.Clear();
     const size_t before = input_.size();
-    const bool was_established = envelope.established();
-    envelope.Open(input_);
-    if (envelope.established()) shield_->deadline.reset();
-    if (!envelope.fault().empty()) {
+    const bool was_established = channel.established();
+    channel.Open(input_);
+    if (channel.established()) secure_->deadline.reset();
+    if (!channel.fault().empty()) {
       Abort();
-    } else if (!envelope.outgoing().empty() || (envelope.established() && !was_established && !output_.empty())) {
+    } else if (!channel.outgoing().empty() || (channel.established() && !was_established && !output_.empty())) {
       Flush();
     }
-    if (envelope.finished()) shutdown(descriptor(), SHUT_RD);
-    if (envelope.needless()) shield_.reset();
+    if (channel.finished()) shutdown(descriptor(), SHUT_RD);
+    if (channel.needless()) secure_.reset();
     return input_.size() - before;
   }
 
-  // Tells the peer what the envelope has to say of its fault, if the socket takes that at once.
+  // Tells the peer what the secure channel has to say of its fault, if the socket takes that at once.
   void Abort() {
     static RareWarning refusals;
     if (broken_) return;
-    if (shield_->called)
-      refusals.Write(fmt::format("refused a connection from {}: {}", peer_.ToString(), shield_->envelope.fault()));
+    if (secure_->called)
+      refusals.Write(fmt::format("refused a connection from {}: {}", peer_.ToString(), secure_->channel.fault()));
     SendOutgoing();
     Sever();
   }
@@ -225,9 +225,9 @@ class TcpStream final : public Stream, public Reactor::Writer {
   void Write() override {
     flush_due_ = false;
     if (!connected_) return;
-    const size_t admitted = gate_ != nullptr ? gate_->Admit(*this) : output_.size();
+    const size_t admitted = held_replies_ != nullptr ? held_replies_->Admit(*this) : output_.size();
     if (write_blocked_) return;
-    const bool all_sent = shield_ ? SendSealed(admitted) : admitted == 0 || Send(admitted);
+    const bool all_sent = secure_ ? SendSealed(admitted) : admitted == 0 || Send(admitted);
     if (output_.empty()) output_.Clear();
     if (!all_sent) {
       write_blocked_ = true;
@@ -261,26 +261,26 @@ class TcpStream final : public Stream, public Reactor::Writer {
   }
 
   [[gnu::noinline]] bool SendSealed(size_t size) {
-    Envelope& envelope = shield_->envelope;
-    if (!broken_ && envelope.established() && shield_->sealed == 0 && size != 0) {
+    SecureChannel& channel = secure_->channel;
+    if (!broken_ && channel.established() && secure_->sealed == 0 && size != 0) {
       Pieces room;
       for (const std::string_view piece : output_.Gather(std::min(size, kMaxSealed), room)) {
-        envelope.Seal(piece);
-        shield_->sealed += piece.size();
+        channel.Seal(piece);
+        secure_->sealed += piece.size();
       }
-      if (!envelope.fault().empty()) Abort();
+      if (!channel.fault().empty()) Abort();
     }
     broken_ ? Sever() : SendOutgoing();
     if (broken_) return true;
-    if (!envelope.outgoing().empty()) return false;
-    envelope.outgoing().Clear();
-    if (envelope.established() && size > shield_->sealed) Flush();
-    CountSent(std::exchange(shield_->sealed, 0));
+    if (!channel.outgoing().empty()) return false;
+    channel.outgoing().Clear();
+    if (channel.established() && size > secure_->sealed) Flush();
+    CountSent(std::exchange(secure_->sealed, 0));
     return true;
   }
 
   void SendOutgoing() {
-    Buffer& outgoing = shield_->envelope.outgoing();
+    Buffer& outgoing = secure_->channel.outgoing();
     if (!outgoing.empty()) outgoing.Consume(WriteSome(asio::buffer(outgoing.view())));
   }
 
@@ -295,7 +295,7 @@ class TcpStream final : public Stream, public Reactor::Writer {
   void CountSent(size_t size) {
     traffic_->bytes_out += size;
     output_.Consume(size);
-    if (gate_ != nullptr) Gate::Sent(*this, size);
+    if (held_replies_ != nullptr) HeldReplies::Sent(*this, size);
   }
 
   // Nothing may follow the gap, so later writes must fail too.
@@ -310,7 +310,7 @@ class TcpStream final : public Stream, public Reactor::Writer {
   Reactor& reactor_;
   Socket socket_;
   Address peer_;
-  std::unique_ptr<Shield> shield_;
+  std::unique_ptr<Handshake> secure_;
   Handler* handler_ = nullptr;
   Traffic uncounted_;
   Traffic* traffic_ = &uncounted_;

@@ -17,4 +17,7 @@ ClusterMap FromProto(const v1::ClusterMap& message);
 NodeState FromProto(const v1::NodeState& message);
 ClusterStatus FromProto(const v1::ClusterStatus& message);
 
+void WriteCopies(const std::vector<Copy>& copies, google::protobuf::RepeatedPtrField<v1::Copy>& messages);
+std::vector<Copy> ReadCopies(const google::protobuf::RepeatedPtrField<v1::Copy>& messages);
+
 }  // namespace ringcache

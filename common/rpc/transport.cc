@@ -10,7 +10,7 @@
 
 #include "common/base/log.h"
 #include "common/rpc/credentials.h"
-#include "common/rpc/doorway.h"
+#include "common/rpc/rpc_listener.h"
 
 namespace ringcache {
 namespace {
@@ -72,14 +72,14 @@ std::string_view CredentialsHint(const grpc::Status& status) {
 RpcServer::RpcServer(const Address& address, const std::vector<grpc::Service*>& services,
                      const std::vector<grpc::Service*>& further) {
   try {
-    doorway_ = std::make_unique<Doorway>(address);
+    listener_ = std::make_unique<RpcListener>(address);
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(fmt::format("--admin-port: {}", error.what()));
   }
   PrepareGrpc();
   grpc::ServerBuilder builder;
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS,
-                             static_cast<int>(Doorway::kTimeForHandshake.count()));
+                             static_cast<int>(RpcListener::kTimeForHandshake.count()));
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMillis);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kKeepaliveMillis / 2);
@@ -89,17 +89,17 @@ RpcServer::RpcServer(const Address& address, const std::vector<grpc::Service*>& 
   for (grpc::Service* service : further) builder.RegisterService(service);
   server_ = builder.BuildAndStart();
   if (!server_) throw std::runtime_error("cannot start the gRPC server");
-  doorway_->Open([acceptor](Descriptor socket) {
+  listener_->Open([acceptor](Descriptor socket) {
     grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection{.fd = socket.Release()};
     acceptor->HandleNewConnection(&connection);
   });
 }
 
 RpcServer::~RpcServer() {
-  doorway_.reset();
+  listener_.reset();
   server_->Shutdown(std::chrono::system_clock::now());
 }
 
-uint16_t RpcServer::port() const { return doorway_->port(); }
+uint16_t RpcServer::port() const { return listener_->port(); }
 
 }  // namespace ringcache

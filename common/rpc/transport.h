@@ -15,7 +15,7 @@
 
 namespace ringcache {
 
-class Doorway;
+class RpcListener;
 
 // To another process of the cluster. Like an RpcServer, it has the ClusterProtection.
 std::shared_ptr<grpc::Channel> OpenChannel(const Address& address);
@@ -43,7 +43,7 @@ class RpcServer {
 
  private:
   std::unique_ptr<grpc::Server> server_;
-  std::unique_ptr<Doorway> doorway_;
+  std::unique_ptr<RpcListener> listener_;
 };
 
 }  // namespace ringcache

@@ -7,8 +7,8 @@
 
 #include "common/cluster/settings.h"
 #include "common/commands/slot_need.h"
-#include "common/link/figures.h"
 #include "common/link/frame.h"
+#include "common/link/stats.h"
 
 namespace ringcache {
 
@@ -51,7 +51,7 @@ class Backend {
   virtual Error busy() const { return Error::kNone; }
 
   // Asks everything that holds keys: kReport, kResetCounters or kSync.
-  virtual void Poll(link::Kind question, std::function<void(const Figures&)> done) = 0;
+  virtual void Poll(link::Kind question, std::function<void(const Stats&)> done) = 0;
 
   // Changes settings everywhere. Both may be called on any thread, `done` with what went wrong or with nothing.
   virtual void Configure(SettingsEdit edit, std::function<void(const std::string&)> done) = 0;

@@ -62,9 +62,9 @@ Session* SessionAddress::Find() const {
 }
 
 FrontEnd::FrontEnd(FrontEndGroup& group, EventLoop& loop, Backend& backend)
-    : group_(group), loop_(loop), backend_(backend), pause_timer_(loop), tend_timer_(loop) {
+    : group_(group), loop_(loop), backend_(backend), pause_timer_(loop), tick_timer_(loop) {
   group.members_.push_back(this);
-  tend_timer_.Every(std::chrono::seconds(1), [this] { Tend(); });
+  tick_timer_.Every(std::chrono::seconds(1), [this] { Tick(); });
 }
 
 void FrontEnd::Configure(const Settings& settings) {
@@ -200,10 +200,10 @@ void FrontEnd::EndPause() {
   });
 }
 
-void FrontEnd::Tend() {
+void FrontEnd::Tick() {
   ++second_;
   counters_.latency.Relax();
-  ForEachSession([](Session& session) { session.Tend(); });
+  ForEachSession([](Session& session) { session.Tick(); });
   scratch_.Clear();
   batch_.Clear();
   packed_words_ = std::vector<std::string_view>();
@@ -211,11 +211,11 @@ void FrontEnd::Tend() {
   calls_per_second_ = calls - std::exchange(calls_a_second_ago_, calls);
 }
 
-void FrontEnd::Report(Figures& figures) const {
-  counters_.Report(figures);
-  denial_counts_.Report(figures);
-  figures.Add("instantaneous_ops_per_sec", calls_per_second_);
-  figures.Add("eventloop_duration_max", loop_.longest_turn().count());
+void FrontEnd::Report(Stats& stats) const {
+  counters_.Report(stats);
+  denial_counts_.Report(stats);
+  stats.Add("instantaneous_ops_per_sec", calls_per_second_);
+  stats.Add("eventloop_duration_max", loop_.longest_turn().count());
   int64_t open = 0;
   int64_t subscribed = 0;
   int64_t tracking = 0;
@@ -224,9 +224,9 @@ void FrontEnd::Report(Figures& figures) const {
     subscribed += session.subscribed() ? 1 : 0;
     tracking += session.tracking.on ? 1 : 0;
   });
-  figures.Add("connected_clients", open);
-  figures.Add("pubsub_clients", subscribed);
-  figures.Add("tracking_clients", tracking);
+  stats.Add("connected_clients", open);
+  stats.Add("pubsub_clients", subscribed);
+  stats.Add("tracking_clients", tracking);
 }
 
 void FrontEnd::ResetCounters() {

@@ -14,9 +14,9 @@
 #include "common/net/event_loop.h"
 #include "common/session/backend.h"
 #include "common/session/commands/client_orders.h"
-#include "common/session/stats/denial_log.h"
-#include "common/session/script_cache.h"
 #include "common/session/connection/session.h"
+#include "common/session/script_cache.h"
+#include "common/session/stats/denial_log.h"
 #include "common/session/stats/slow_log.h"
 #include "common/session/subscriptions.h"
 
@@ -159,7 +159,7 @@ class FrontEnd {
     return pause_ != Pause::kNone && (pause_ == Pause::kAll || (command_flags & (kWrite | kMayWrite)) != 0);
   }
 
-  void Report(Figures& figures) const;
+  void Report(Stats& stats) const;
   void ResetCounters();
 
  private:
@@ -169,7 +169,7 @@ class FrontEnd {
   void RunWoken();
   void ReadUsers();
   void OnCallDenied(const link::Frame& event);
-  void Tend();
+  void Tick();
 
   FrontEndGroup& group_;
   EventLoop& loop_;
@@ -197,7 +197,7 @@ class FrontEnd {
   Pause pause_ = Pause::kNone;
   Instant pause_ends_;
   Timer pause_timer_;
-  Timer tend_timer_;
+  Timer tick_timer_;
   uint64_t calls_a_second_ago_ = 0;
   uint64_t calls_per_second_ = 0;
 };

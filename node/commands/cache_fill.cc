@@ -25,7 +25,7 @@ Database LeasesFor(const Call& call, std::string_view key) {
 Status CacheFetch(Call& call) {
   const auto key = call.args.Text();
   const UnixMillis deadline = ReadMillisDeadline(call.args, call.db.now());
-  const Millis patience = ReadPatience(call.args, call.db.now());
+  const Millis timeout = ReadMaxWait(call.args, call.db.now());
   RETURN_IF_ERROR(call.args.Finish());
 
   if (const auto string = call.db.Read<String>(key); string.exists()) {
@@ -34,7 +34,7 @@ Status CacheFetch(Call& call) {
   }
   const Database leases = LeasesFor(call, key);
   if (IsPromised(call, leases.slot(), key) || leases.Peek<String>(key).exists())
-    return WaitForTurn(call, {leases.slot()}, patience, AnswerBusy);
+    return WaitForTurn(call, {leases.slot()}, timeout, AnswerBusy);
 
   // The row has no kDenyOom, so that a full node still serves hits.
   RETURN_IF_ERROR(call.memory.MakeRoom(key.size() + kLeaseOverhead));

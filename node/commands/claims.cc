@@ -14,7 +14,7 @@ UnixMillis ReadMillisDeadline(ArgReader& args, UnixMillis now) {
   return deadline.value_or(kNoDeadline);
 }
 
-Millis ReadPatience(ArgReader& args, UnixMillis now) {
+Millis ReadMaxWait(ArgReader& args, UnixMillis now) {
   const int64_t millis = args.IntegerIn(0, INT64_MAX, Error::kTimeoutNegative, Error::kTimeoutNotInteger);
   if (millis >= INT64_MAX - now) args.Fail(Error::kTimeoutRange);
   return Millis(millis);
@@ -25,17 +25,17 @@ Millis ReadPatience(ArgReader& args, UnixMillis now) {
 int64_t NextToken(Keyspace& keyspace, SlotId slot) {
   // The year 2223. A clock that is wildly ahead still leaves 10^15 tokens below 2^53.
   constexpr UnixMillis kHighestFloor = 8'000'000'000'000;
-  auto counter = Database(keyspace, NotesOf(slot), false).Edit<String>("t");
+  auto counter = Database(keyspace, InternalKeysOf(slot), false).Edit<String>("t");
   const int64_t last = counter->size() == sizeof(int64_t) ? Load<int64_t>(counter->Get().data()) : 0;
   const int64_t token = std::max(last + 1, std::min(keyspace.now(), kHighestFloor) * 1000);
   Store(counter.Mutate(Event::kNone).Overwrite(sizeof(token), kNoDeadline), token);
   return token;
 }
 
-Status WaitForTurn(Call& call, const Wait::Turn& turn, Millis patience, Written (*give_up)(Reply&)) {
-  if (patience.count() == 0) return give_up(call.reply);
+Status WaitForTurn(Call& call, const Wait::Turn& turn, Millis timeout, Written (*give_up)(Reply&)) {
+  if (timeout.count() == 0) return give_up(call.reply);
   return WaitUnlessAnswered(call,
-                            {.keys = call.words.subspan(1, 1), .timeout = patience, .turn = turn, .give_up = give_up});
+                            {.keys = call.words.subspan(1, 1), .timeout = timeout, .turn = turn, .give_up = give_up});
 }
 
 }  // namespace ringcache

@@ -16,7 +16,7 @@ namespace ringcache {
 UnixMillis ReadMillisDeadline(ArgReader& args, UnixMillis now);
 
 // Reads how many milliseconds to wait. 0 is not at all.
-Millis ReadPatience(ArgReader& args, UnixMillis now);
+Millis ReadMaxWait(ArgReader& args, UnixMillis now);
 
 // Higher than any token that the slot has given before, and below 2^53.
 int64_t NextToken(Keyspace& keyspace, SlotId slot);
@@ -26,6 +26,6 @@ inline bool IsPromised(const Call& call, SlotId table, std::string_view key) {
 }
 
 // For a command whose first argument is the key. Where it may not wait, it gives up at once.
-Status WaitForTurn(Call& call, const Wait::Turn& turn, Millis patience, Written (*give_up)(Reply&));
+Status WaitForTurn(Call& call, const Wait::Turn& turn, Millis timeout, Written (*give_up)(Reply&));
 
 }  // namespace ringcache

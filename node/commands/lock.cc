@@ -52,11 +52,11 @@ Status LockAcquire(Call& call) {
   const auto key = call.args.Text();
   const auto owner = ReadOwner(call.args);
   const UnixMillis deadline = ReadMillisDeadline(call.args, call.db.now());
-  const Millis patience = call.args.Take("wait", 1) ? ReadPatience(call.args, call.db.now()) : Millis();
+  const Millis timeout = call.args.Take("wait", 1) ? ReadMaxWait(call.args, call.db.now()) : Millis();
   RETURN_IF_ERROR(call.args.Finish());
 
   const SlotId slot = call.db.SlotOf(key);
-  const auto wait = [&] { return WaitForTurn(call, {slot, owner}, patience, [](Reply& out) { return out.Null(); }); };
+  const auto wait = [&] { return WaitForTurn(call, {slot, owner}, timeout, [](Reply& out) { return out.Null(); }); };
   if (IsPromised(call, slot, key)) return wait();
   auto lock = call.db.Edit<String>(key);
   LockHolder holder;

@@ -45,7 +45,7 @@ class GroupEditor {
 
   const EntryStream& stream() const { return *stream_; }
   const ConsumerGroup* operator->() const { return &group_; }
-  Roster<ConsumerGroup>::Editing Mutate(Event event = Event::kNone) { return stream_.Mutate(event).Edit(group_); }
+  NameIndex<ConsumerGroup>::Editing Mutate(Event event = Event::kNone) { return stream_.Mutate(event).Edit(group_); }
 
   // The consumer that a command acts for, which is created if it is new.
   const Consumer& Attend(std::string_view name) {

@@ -44,9 +44,9 @@ struct Disk::Draft {
   Instant began = SteadyNow();
 };
 
-Disk::Disk(EventLoop& loop, CaptureQueue& captures, JournalFiles files, const Recovered& recovered)
+Disk::Disk(EventLoop& loop, SnapshotQueue& snapshots, JournalFiles files, const Recovered& recovered)
     : loop_(loop),
-      captures_(captures),
+      snapshots_(snapshots),
       files_(std::move(files)),
       number_(recovered.log),
       log_bytes_(recovered.log_bytes),
@@ -59,7 +59,7 @@ Disk::Disk(EventLoop& loop, CaptureQueue& captures, JournalFiles files, const Re
     OpenLog();
   });
   if (!fault.empty()) GiveUpLog(fault);
-  timer_.Every(std::chrono::seconds(1), [this] { Tend(); });
+  timer_.Every(std::chrono::seconds(1), [this] { Tick(); });
 }
 
 Disk::~Disk() {
@@ -146,7 +146,7 @@ void Disk::Sync() {
   });
 }
 
-void Disk::Tend() {
+void Disk::Tick() {
   Sync();
   if (log_) log_->ForgetRoom();
   if (full_) std::ignore = Admit(0);
@@ -154,7 +154,7 @@ void Disk::Tend() {
 }
 
 uint64_t Disk::RequestSnapshot() {
-  if (!std::exchange(queued_, true) && !draft_) captures_.Add(*this);
+  if (!std::exchange(queued_, true) && !draft_) snapshots_.Add(*this);
   return snapshots_begun_ + 1;
 }
 
@@ -162,7 +162,7 @@ std::optional<bool> Disk::SnapshotOutcome(uint64_t number) const {
   return snapshots_ended_ >= number ? std::optional(last_good_snapshot_ >= number) : std::nullopt;
 }
 
-CaptureSink& Disk::Replace() {
+SnapshotSink& Disk::Replace() {
   DropDraft();
   replacing_ = true;
   whole_ = false;
@@ -180,7 +180,7 @@ void Disk::CancelReplacement() {
 }
 
 void Disk::DropDraft() {
-  captures_.Remove(*this);
+  snapshots_.Remove(*this);
   queued_ = false;
   snapshots_ended_ = snapshots_begun_;
   if (!draft_) return;
@@ -189,7 +189,7 @@ void Disk::DropDraft() {
   draft_.reset();
 }
 
-SlotSet Disk::OnCaptureBegin(LogPosition position) {
+SlotSet Disk::OnSnapshotBegin(LogPosition position) {
   queued_ = false;
   ++snapshots_begun_;
   ++number_;
@@ -208,8 +208,8 @@ SlotSet Disk::OnCaptureBegin(LogPosition position) {
 
 bool Disk::hungry() const { return draft_->waiting_bytes < draft_->window; }
 
-void Disk::OnCapturePart(std::string_view effects) {
-  // Writes add to a capture that is not hungry too. Only waiting keeps them from doubling the node's memory.
+void Disk::OnSnapshotPart(std::string_view effects) {
+  // Writes add to a snapshot that is not hungry too. Only waiting keeps them from doubling the node's memory.
   const size_t most = std::max(2 * draft_->window, heap::Used() / 64);
   for (size_t waiting = 0; (waiting = draft_->waiting_bytes) > most;) draft_->waiting_bytes.wait(waiting);
   draft_->bytes += effects.size();
@@ -222,7 +222,7 @@ void Disk::OnCapturePart(std::string_view effects) {
   });
 }
 
-void Disk::OnCaptureEnd() {
+void Disk::OnSnapshotEnd() {
   compressor_.Run([this, draft = draft_] {
     draft->Try([&] { draft->file->Finish(); });
     draft->file.reset();
@@ -259,16 +259,16 @@ void Disk::OnSnapshotDone(const Draft& draft) {
   }
   replacing_ = false;
   draft_.reset();
-  if (queued_) captures_.Add(*this);
+  if (queued_) snapshots_.Add(*this);
 }
 
-void Disk::Report(Figures& figures) const {
-  figures.Add("aof_enabled_max", int64_t{1});
-  figures.Add("aof_current_size", log_bytes_);
-  figures.Add("aof_write_failed_max", int64_t{faulty() ? 1 : 0});
-  figures.Add("rdb_bgsave_in_progress_max", int64_t{draft_ || queued_ ? 1 : 0});
-  figures.Add("rdb_save_failed_max", int64_t{last_good_snapshot_ != snapshots_ended_ ? 1 : 0});
-  figures.Add("rdb_saves", saves_);
+void Disk::Report(Stats& stats) const {
+  stats.Add("aof_enabled_max", int64_t{1});
+  stats.Add("aof_current_size", log_bytes_);
+  stats.Add("aof_write_failed_max", int64_t{faulty() ? 1 : 0});
+  stats.Add("rdb_bgsave_in_progress_max", int64_t{draft_ || queued_ ? 1 : 0});
+  stats.Add("rdb_save_failed_max", int64_t{last_good_snapshot_ != snapshots_ended_ ? 1 : 0});
+  stats.Add("rdb_saves", saves_);
 }
 
 }  // namespace ringcache

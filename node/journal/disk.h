@@ -10,17 +10,17 @@
 
 #include "common/base/status.h"
 #include "common/base/worker.h"
-#include "common/link/figures.h"
+#include "common/link/stats.h"
 #include "common/net/event_loop.h"
-#include "node/journal/capture_queue.h"
 #include "node/journal/log_file.h"
 #include "node/journal/recovery.h"
+#include "node/journal/snapshot_queue.h"
 
 namespace ringcache {
 
-class Disk final : private CaptureSink {
+class Disk final : private SnapshotSink {
  public:
-  Disk(EventLoop& loop, CaptureQueue& captures, JournalFiles files, const Recovered& recovered);
+  Disk(EventLoop& loop, SnapshotQueue& snapshots, JournalFiles files, const Recovered& recovered);
 
   // Syncs, and leaves a snapshot under way unfinished.
   ~Disk() override;
@@ -52,11 +52,11 @@ class Disk final : private CaptureSink {
 
   // For a replica: gives up all files for a snapshot that comes from elsewhere. It is logging again once that is
   // stored.
-  CaptureSink& Replace();
+  SnapshotSink& Replace();
   void CancelReplacement();
   bool replacing() const { return replacing_; }
 
-  void Report(Figures& figures) const;
+  void Report(Stats& stats) const;
 
  private:
   // For expiries and evictions, which nothing refuses, and for what a script writes beyond its own size.
@@ -64,20 +64,20 @@ class Disk final : private CaptureSink {
 
   struct Draft;
 
-  SlotSet OnCaptureBegin(LogPosition position) override;
+  SlotSet OnSnapshotBegin(LogPosition position) override;
   bool hungry() const override;
-  void OnCapturePart(std::string_view effects) override;
-  void OnCaptureEnd() override;
+  void OnSnapshotPart(std::string_view effects) override;
+  void OnSnapshotEnd() override;
 
   void OnSnapshotDone(const Draft& draft);
   void DropDraft();
   void OpenLog();
   void GiveUpLog(const std::string& fault);
   void StoreWhole();
-  void Tend();
+  void Tick();
 
   EventLoop& loop_;
-  CaptureQueue& captures_;
+  SnapshotQueue& snapshots_;
   const JournalFiles files_;
   std::shared_ptr<LogFile> log_;
   uint64_t number_;  // of the newest log or snapshot

@@ -10,23 +10,23 @@ constexpr size_t kFeedWindow = 512 << 10;
 
 }  // namespace
 
-Feed::Feed(Ledger& ledger, OwnedStream stream)
-    : RecordLink(ledger.loop(), std::move(stream)), ledger_(ledger), pace_timer_(ledger.loop()) {}
+Feed::Feed(CommitPipeline& pipeline, OwnedStream stream)
+    : RecordLink(pipeline.loop(), std::move(stream)), pipeline_(pipeline), pace_timer_(pipeline.loop()) {}
 
-Feed::Feed(Ledger& ledger, const Address& target, const TransferHello& hello, const SlotSet& slots)
-    : Feed(ledger, Call(ledger.loop(), target, hello)) {
+Feed::Feed(CommitPipeline& pipeline, const Address& target, const TransferHello& hello, const SlotSet& slots)
+    : Feed(pipeline, Call(pipeline.loop(), target, hello)) {
   slots_ = slots;
 }
 
 bool Feed::ContinueFrom(LogPosition position) {
   stage_ = Stage::kStreaming;
-  if (position == ledger_.position() || ledger_.backlog().Since(position, [&](auto records) { Enqueue(records); }))
+  if (position == pipeline_.position() || pipeline_.backlog().Since(position, [&](auto records) { Enqueue(records); }))
     return true;
   stage_ = Stage::kWaiting;
   return false;
 }
 
-void Feed::SendEverything() { ledger_.captures().Add(*this); }
+void Feed::SendEverything() { pipeline_.snapshots().Add(*this); }
 
 bool Feed::OnRecord(const Record& record) {
   if (record.kind() != RecordKind::kAck) FieldReader::Fail();
@@ -34,7 +34,7 @@ bool Feed::OnRecord(const Record& record) {
   const auto ack = FieldReader(record.body()).Fixed<Ack>();
   if (ack.round == 0) return true;
   ack_ = ack;
-  round_trip_ = SteadyNow() - Ledger::TimeOf(ack.round);
+  round_trip_ = SteadyNow() - CommitPipeline::TimeOf(ack.round);
   return true;
 }
 
@@ -61,7 +61,7 @@ void Feed::SendPing(uint64_t round, RecordKind kind) {
   const bool streaming = stage_ == Stage::kStreaming;
   scratch_.Clear();
   AppendSignal(streaming ? scratch_ : stream().output(), kind,
-               Ping{streaming ? round : 0, ledger_.engine().clock().Now()});
+               Ping{streaming ? round : 0, pipeline_.engine().clock().Now()});
   streaming ? Enqueue(scratch_.view()) : stream().Flush();
 }
 
@@ -89,12 +89,12 @@ void Feed::Pump() {
 
 void Feed::OnWritten() {
   if (stage_ == Stage::kStreaming) Pump();
-  // The capture goes on at the end of a turn.
-  if (stage_ == Stage::kCapturing && stream().output().size() < kFeedWindow && Paid()) ledger_.loop().Post([] {});
+  // The snapshot goes on at the end of a turn.
+  if (stage_ == Stage::kCapturing && stream().output().size() < kFeedWindow && Paid()) pipeline_.loop().Post([] {});
 }
 
 Instant Feed::PaidAt() const {
-  return rate_ == 0 ? Instant() : capture_began_ + Micros(captured_bytes_ * 1'000'000 / rate_);
+  return rate_ == 0 ? Instant() : snapshot_began_ + Micros(snapshot_bytes_ * 1'000'000 / rate_);
 }
 
 bool Feed::Paid() {
@@ -103,10 +103,10 @@ bool Feed::Paid() {
   return wait.count() <= 0;
 }
 
-SlotSet Feed::OnCaptureBegin(LogPosition position) {
+SlotSet Feed::OnSnapshotBegin(LogPosition position) {
   stage_ = Stage::kCapturing;
-  captured_at_ = position;
-  capture_began_ = SteadyNow();
+  snapshot_at_ = position;
+  snapshot_began_ = SteadyNow();
   if (slots_) failpoint::Reach("move-begun");
   if (!closed()) {
     AppendRecord(stream().output(), RecordKind::kSnapshotBegin, position);
@@ -119,19 +119,19 @@ bool Feed::hungry() const {
   return !closed() && stream().output().size() < kFeedWindow && (rate_ == 0 || SteadyNow() >= PaidAt());
 }
 
-void Feed::OnCapturePart(std::string_view effects) {
+void Feed::OnSnapshotPart(std::string_view effects) {
   if (closed()) return;
-  AppendRecord(stream().output(), RecordKind::kSnapshotPart, captured_at_, effects);
+  AppendRecord(stream().output(), RecordKind::kSnapshotPart, snapshot_at_, effects);
   stream().Flush();
-  captured_bytes_ += effects.size();
+  snapshot_bytes_ += effects.size();
 }
 
-void Feed::OnCaptureEnd() {
+void Feed::OnSnapshotEnd() {
   stage_ = Stage::kStreaming;
   if (closed()) return;
-  AppendRecord(stream().output(), RecordKind::kSnapshotEnd, captured_at_);
+  AppendRecord(stream().output(), RecordKind::kSnapshotEnd, snapshot_at_);
   stream().Flush();
-  SendPing(ledger_.NextRound());
+  SendPing(pipeline_.NextRound());
 }
 
 }  // namespace ringcache

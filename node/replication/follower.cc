@@ -11,15 +11,15 @@ namespace ringcache {
 class Follower::Upstream final : public RecordLink {
  public:
   explicit Upstream(Follower& owner)
-      : RecordLink(owner.ledger_.loop(), Call(owner.ledger_.loop(), owner.primary_, owner.hello_)),
+      : RecordLink(owner.pipeline_.loop(), Call(owner.pipeline_.loop(), owner.primary_, owner.hello_)),
         owner_(owner),
-        ledger_(owner.ledger_) {
-    stream().set_gate(&ledger_.gate());
+        pipeline_(owner.pipeline_) {
+    stream().set_held_replies(&pipeline_.held_replies());
   }
 
-  // Half a capture is no state of the shard.
+  // Half a snapshot is no state of the shard.
   ~Upstream() override {
-    if (loading_) ledger_.Forget();
+    if (loading_) pipeline_.Forget();
   }
 
   void KeepAlive() {
@@ -32,14 +32,14 @@ class Follower::Upstream final : public RecordLink {
     owner_.SetLost(false);
     const bool is_part = record.kind() == RecordKind::kSnapshotPart || record.kind() == RecordKind::kSnapshotEnd;
     if (record.kind() < RecordKind::kPing && is_part != loading_) FieldReader::Fail();
-    if (const Disk* const disk = ledger_.disk(); disk != nullptr && !loading_) {
+    if (const Disk* const disk = pipeline_.disk(); disk != nullptr && !loading_) {
       if (disk->replacing()) return false;
       if (!disk->logging()) throw std::runtime_error("this node's disk has failed");
     }
     switch (record.kind()) {
       case RecordKind::kEffects:
-        if (record.position().sequence != ledger_.position().sequence + 1) FieldReader::Fail();
-        ledger_.Adopt(record);
+        if (record.position().sequence != pipeline_.position().sequence + 1) FieldReader::Fail();
+        pipeline_.Adopt(record);
         return true;
       case RecordKind::kPing:
       case RecordKind::kFarewell: Answer(record); return true;
@@ -55,29 +55,29 @@ class Follower::Upstream final : public RecordLink {
     const auto ping = FieldReader(record.body()).Fixed<Ping>();
     owner_.HearClock(ping.clock);
     if (ping.round != 0)
-      owner_.lease_ends_ = record.kind() == RecordKind::kFarewell ? Instant() : SteadyNow() + kLease + kMargin;
-    Acknowledge({ping.round, ledger_.position().sequence});
+      owner_.lease_ends_ = record.kind() == RecordKind::kFarewell ? Instant() : SteadyNow() + kReadLease + kMargin;
+    Acknowledge({ping.round, pipeline_.position().sequence});
   }
 
   bool Load(const Record& record) {
     if (record.kind() == RecordKind::kSnapshotBegin) {
       loading_ = true;
-      ledger_.Wipe();
-      if (Disk* const disk = ledger_.disk()) store_ = &disk->Replace();
-      if (store_ != nullptr) store_->OnCaptureBegin(record.position());
+      pipeline_.Wipe();
+      if (Disk* const disk = pipeline_.disk()) store_ = &disk->Replace();
+      if (store_ != nullptr) store_->OnSnapshotBegin(record.position());
       failpoint::Reach("sync-begun");
     } else if (record.kind() == RecordKind::kSnapshotPart) {
       // What was wiped makes room for what comes.
-      if (ledger_.engine().keyspace().reaper().pending() > 1000 || (store_ != nullptr && !store_->hungry()))
+      if (pipeline_.engine().keyspace().reaper().pending() > 1000 || (store_ != nullptr && !store_->hungry()))
         return false;
-      ledger_.engine().Replay(record.body());
-      if (store_ != nullptr) store_->OnCapturePart(record.body());
+      pipeline_.engine().Replay(record.body());
+      if (store_ != nullptr) store_->OnSnapshotPart(record.body());
     } else if (record.kind() == RecordKind::kSnapshotEnd) {
       failpoint::Reach("sync-loaded");
       loading_ = false;
-      ledger_.engine().journal().set_position(record.position());
-      if (store_ != nullptr) store_->OnCaptureEnd();
-      log::Info("has the primary's {} keys", ledger_.engine().keyspace().GrandTotals().keys);
+      pipeline_.engine().journal().set_position(record.position());
+      if (store_ != nullptr) store_->OnSnapshotEnd();
+      log::Info("has the primary's {} keys", pipeline_.engine().keyspace().GrandTotals().keys);
     } else {
       FieldReader::Fail();
     }
@@ -85,22 +85,22 @@ class Follower::Upstream final : public RecordLink {
   }
 
   Follower& owner_;
-  Ledger& ledger_;
-  CaptureSink* store_ = nullptr;
+  CommitPipeline& pipeline_;
+  SnapshotSink* store_ = nullptr;
   bool loading_ = false;
 };
 
-Follower::Follower(Ledger& ledger, ShardClock& clock, Instant& lease_ends, Address primary, TransferHello hello,
-                   std::function<void()> changed)
-    : ledger_(ledger),
+Follower::Follower(CommitPipeline& pipeline, ShardClock& clock, Instant& lease_ends, Address primary,
+                   TransferHello hello, std::function<void()> changed)
+    : pipeline_(pipeline),
       clock_(clock),
       lease_ends_(lease_ends),
       primary_(std::move(primary)),
       hello_(std::move(hello)),
       changed_(std::move(changed)),
-      call_timer_(ledger.loop()),
-      tick_timer_(ledger.loop()) {
-  ledger.set_wants_records(true);
+      call_timer_(pipeline.loop()),
+      tick_timer_(pipeline.loop()) {
+  pipeline.set_wants_records(true);
   tick_timer_.Every(RecordLink::kTick, [this] { Tick(); });
   Call();
 }
@@ -111,9 +111,9 @@ Follower::~Follower() {
 
 void Follower::Call() {
   upstream_.reset();
-  if (const Disk* const disk = ledger_.disk(); disk != nullptr && !disk->logging())
+  if (const Disk* const disk = pipeline_.disk(); disk != nullptr && !disk->logging())
     return call_timer_.After(Millis(50), [this] { Call(); });
-  hello_.position = ledger_.position();
+  hello_.position = pipeline_.position();
   upstream_ = std::make_unique<Upstream>(*this);
 }
 

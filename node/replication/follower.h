@@ -6,7 +6,7 @@
 #include <functional>
 #include <memory>
 
-#include "node/replication/ledger.h"
+#include "node/replication/commit_pipeline.h"
 #include "node/replication/record_link.h"
 #include "node/replication/shard_clock.h"
 
@@ -16,7 +16,7 @@ class Follower {
  public:
   // `lease_ends` outlives it, and is when the last lease that this node granted runs out. `changed` is called when
   // lost() has.
-  Follower(Ledger& ledger, ShardClock& clock, Instant& lease_ends, Address primary, TransferHello hello,
+  Follower(CommitPipeline& pipeline, ShardClock& clock, Instant& lease_ends, Address primary, TransferHello hello,
            std::function<void()> changed);
   ~Follower();
 
@@ -34,7 +34,7 @@ class Follower {
   void HearClock(UnixMillis time);
   void Tick();
 
-  Ledger& ledger_;
+  CommitPipeline& pipeline_;
   ShardClock& clock_;
   Instant& lease_ends_;
   Address primary_;

@@ -6,16 +6,17 @@
 
 namespace ringcache {
 
-Primary::Primary(Ledger& ledger, ShardClock& clock, Copy self, Instant first_serving, std::function<void()> changed)
-    : ledger_(ledger),
+Primary::Primary(CommitPipeline& pipeline, ShardClock& clock, Copy self, Instant first_serving,
+                 std::function<void()> changed)
+    : pipeline_(pipeline),
       clock_(clock),
       self_(std::move(self)),
       changed_(std::move(changed)),
-      replicas_(ledger, self_),
+      replicas_(pipeline, self_),
       waiting_out_lease_(first_serving > SteadyNow()),
-      lease_timer_(ledger.loop()),
-      tick_timer_(ledger.loop()) {
-  ledger.set_copies(this);
+      lease_timer_(pipeline.loop()),
+      tick_timer_(pipeline.loop()) {
+  pipeline.set_copies(this);
   tick_timer_.Every(RecordLink::kTick, [this] { Tick(); });
   if (!waiting_out_lease_) return;
   lease_timer_.After(std::chrono::ceil<Millis>(first_serving - SteadyNow()), [this] {
@@ -27,8 +28,8 @@ Primary::Primary(Ledger& ledger, ShardClock& clock, Copy self, Instant first_ser
 Primary::~Primary() {
   changed_ = [] {};
   outgoing_.reset();
-  ledger_.set_copies(nullptr);
-  ledger_.engine().Serve({});
+  pipeline_.set_copies(nullptr);
+  pipeline_.engine().Serve({});
 }
 
 void Primary::Follow(const MapPointer& map, const Shard& shard, bool asynchronous) {
@@ -36,19 +37,19 @@ void Primary::Follow(const MapPointer& map, const Shard& shard, bool asynchronou
   shard_ = shard.id;
   term_ = shard.term;
   asynchronous_ = asynchronous;
-  ledger_.engine().journal().set_term(LogPosition::TermOf(shard_, term_));
+  pipeline_.engine().journal().set_term(LogPosition::TermOf(shard_, term_));
   for (SlotId slot = 0; slot < kSlotCount; ++slot) owned_[slot] = map->owners[slot] == shard_;
   const bool sends = std::ranges::count(map->moves, shard_, &SlotMove::from) != 0;
-  ledger_.set_wants_records(!shard.replicas.empty() || shard.in_sync.size() > 1 || sends);
+  pipeline_.set_wants_records(!shard.replicas.empty() || shard.in_sync.size() > 1 || sends);
   // What it has is from before the shard's history began.
-  if (first && ledger_.position().term < LogPosition::TermOf(shard_, shard.first_term)) DropOrphans({});
+  if (first && pipeline_.position().term < LogPosition::TermOf(shard_, shard.first_term)) DropOrphans({});
   replicas_.Follow(*map, shard);
   FollowMoves(shard);
 }
 
 void Primary::FollowInSyncSet(const ClusterMap& map, const Shard& shard) {
   // With the journal off there is no replica to lose, and a first one would be given a history with a gap.
-  if (ledger_.engine().journal().on()) replicas_.Follow(map, shard);
+  if (pipeline_.engine().journal().on()) replicas_.Follow(map, shard);
 }
 
 void Primary::FollowMoves(const Shard& shard) {
@@ -69,8 +70,9 @@ void Primary::FollowMoves(const Shard& shard) {
     const Shard* const to = map_->FindShard(move.to);
     const Member* const target = to != nullptr ? map_->PrimaryOf(*to) : nullptr;
     if (move.from != shard.id || outgoing_ || target == nullptr) continue;
-    outgoing_ = std::make_unique<OutgoingMove>(
-        ledger_, move, target->address, TransferHello{map_->cluster_id, target->incarnation, to->term, self_, move.id});
+    outgoing_ =
+        std::make_unique<OutgoingMove>(pipeline_, move, target->address,
+                                       TransferHello{map_->cluster_id, target->incarnation, to->term, self_, move.id});
   }
   if (outgoing_) outgoing_->set_rate(map_->move_rate);
   Serve();
@@ -78,10 +80,10 @@ void Primary::FollowMoves(const Shard& shard) {
 }
 
 void Primary::DropOrphans(const SlotSet& kept) {
-  Engine& engine = ledger_.engine();
+  Engine& engine = pipeline_.engine();
   for (SlotId slot = 0; slot < kSlotCount; ++slot) {
     if (kept[slot]) continue;
-    for (const SlotId table : {slot, LeasesOf(slot), NotesOf(slot)}) engine.keyspace().FlushTable(table);
+    for (const SlotId table : {slot, LeasesOf(slot), InternalKeysOf(slot)}) engine.keyspace().FlushTable(table);
   }
   engine.FollowUp();
 }
@@ -89,7 +91,7 @@ void Primary::DropOrphans(const SlotSet& kept) {
 void Primary::Serve() {
   SlotSet slots = serving() ? owned_ : SlotSet();
   if (outgoing_ && outgoing_->sealed()) slots &= ~outgoing_->slots();
-  ledger_.engine().Serve(slots, term_);
+  pipeline_.engine().Serve(slots, term_);
 }
 
 void Primary::Accept(const TransferHello& hello, OwnedStream stream) {
@@ -98,21 +100,21 @@ void Primary::Accept(const TransferHello& hello, OwnedStream stream) {
   const auto move = std::ranges::find(map_->moves, hello.move, &SlotMove::id);
   if (move == map_->moves.end() || move->to != shard_ || stage_ != Stage::kActive) return;
   clock_.WaitFor(hello.clock);
-  incoming_[move->id] = std::make_unique<IncomingMove>(ledger_, std::move(stream), ToSlotSet(move->slots));
+  incoming_[move->id] = std::make_unique<IncomingMove>(pipeline_, std::move(stream), ToSlotSet(move->slots));
 }
 
 void Primary::Halt(bool halted) {
   if (halted == (stage_ != Stage::kActive)) return;
   if (halted) {
     // The reads so far must come under the lease before it is given back.
-    ledger_.Seal();
+    pipeline_.Seal();
     EndTurn(true);
     for (const auto& [id, move] : incoming_) move->Close("this node is handing over");
     stage_ = Stage::kDraining;
     failpoint::Reach("handover-sealed");
   } else {
     stage_ = Stage::kActive;
-    lease_floor_ = ledger_.NextRound();
+    lease_floor_ = pipeline_.NextRound();
   }
   Serve();
 }
@@ -124,7 +126,7 @@ void Primary::Forward(const Record& record) {
 }
 
 uint64_t Primary::PingReplicas() {
-  const uint64_t round = ledger_.NextRound();
+  const uint64_t round = pipeline_.NextRound();
   replicas_.SendPings(round, stage_ >= Stage::kSayingFarewell ? RecordKind::kFarewell : RecordKind::kPing);
   return lease_asked_ = round;
 }
@@ -139,19 +141,19 @@ void Primary::EndTurn(bool has_replies) {
   } else if (has_replies && waits && serving()) {
     // What these replies read was read by now. If the lease still holds, no other primary had begun.
     const Instant now = SteadyNow();
-    if (confirmed <= lease_floor_ || now >= Ledger::TimeOf(confirmed) + kLease) {
+    if (confirmed <= lease_floor_ || now >= CommitPipeline::TimeOf(confirmed) + kReadLease) {
       required = PingReplicas();
-    } else if (now >= Ledger::TimeOf(lease_asked_) + kLease / 2) {
+    } else if (now >= CommitPipeline::TimeOf(lease_asked_) + kReadLease / 2) {
       PingReplicas();
     }
   }
-  if (waits && required != 0) ledger_.gate().Require(required);
+  if (waits && required != 0) pipeline_.held_replies().Require(required);
 
-  if (outgoing_ && !ledger_.engine().busy() && outgoing_->Review()) {
+  if (outgoing_ && !pipeline_.engine().busy() && outgoing_->Review()) {
     news = true;
     Serve();
   }
-  if (stage_ == Stage::kDraining && acknowledged() >= ledger_.gate().required()) {
+  if (stage_ == Stage::kDraining && acknowledged() >= pipeline_.held_replies().required()) {
     stage_ = Stage::kSayingFarewell;
     farewell_round_ = PingReplicas();
   }
@@ -164,7 +166,7 @@ void Primary::EndTurn(bool has_replies) {
 
 void Primary::Tick() {
   replicas_.Tick();
-  ledger_.Seal();
+  pipeline_.Seal();
   PingReplicas();
   if (outgoing_) outgoing_->Tick();
   for (const auto& [id, move] : incoming_) move->Tick();

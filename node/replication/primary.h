@@ -10,11 +10,11 @@
 
 namespace ringcache {
 
-class Primary final : private Ledger::Copies {
+class Primary final : private CommitPipeline::Copies {
  public:
   // It serves nothing before `first_serving`, when the leases that this node granted have run out. `changed` is called
   // when Describe has news.
-  Primary(Ledger& ledger, ShardClock& clock, Copy self, Instant first_serving, std::function<void()> changed);
+  Primary(CommitPipeline& pipeline, ShardClock& clock, Copy self, Instant first_serving, std::function<void()> changed);
 
   // Replies that the copies have not confirmed are dropped.
   ~Primary() override;
@@ -46,7 +46,7 @@ class Primary final : private Ledger::Copies {
   uint64_t PingReplicas();
   void Tick();
 
-  Ledger& ledger_;
+  CommitPipeline& pipeline_;
   ShardClock& clock_;
   Copy self_;
   std::function<void()> changed_;

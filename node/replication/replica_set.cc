@@ -48,10 +48,10 @@ void ReplicaSet::Accept(const TransferHello& hello, OwnedStream stream) {
   const auto found = replicas_.find(hello.caller.node);
   if (found == replicas_.end() || found->second.incarnation != hello.caller.incarnation) return;
   Replica& replica = found->second;
-  ledger_.Seal();
+  pipeline_.Seal();
   replica.ticks_to_call = 0;
   replica.must_reach = 0;
-  replica.feed = std::make_unique<Feed>(ledger_, std::move(stream));
+  replica.feed = std::make_unique<Feed>(pipeline_, std::move(stream));
   if (replica.feed->ContinueFrom(hello.position)) {
     log::Info("replica {} goes on from record {}", hello.caller.node, hello.position.sequence);
   } else if (replica.awaited()) {
@@ -60,7 +60,7 @@ void ReplicaSet::Accept(const TransferHello& hello, OwnedStream stream) {
     log::Info("replica {} is sent all keys", hello.caller.node);
     replica.feed->SendEverything();
   }
-  replica.feed->SendPing(ledger_.NextRound());
+  replica.feed->SendPing(pipeline_.NextRound());
 }
 
 void ReplicaSet::Forward(const Record& record) {
@@ -94,7 +94,7 @@ bool ReplicaSet::Wanted(const std::string& id, Replica& replica) {
     return replica.in_sync && replica.ticks_to_call > 0;
   }
   if (!replica.awaited() && replica.feed->CaughtUp(kLagToJoin)) {
-    replica.must_reach = ledger_.NextRound();
+    replica.must_reach = pipeline_.NextRound();
     replica.feed->SendPing(replica.must_reach);
   }
   replica.proposed |= replica.must_reach != 0 && replica.acknowledged >= replica.must_reach;

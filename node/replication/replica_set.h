@@ -13,11 +13,11 @@
 namespace ringcache {
 
 // An acknowledgement promises that the replica will not serve for this long after the ping was sent.
-inline constexpr Millis kLease{200};
+inline constexpr Millis kReadLease{200};
 
 class ReplicaSet {
  public:
-  ReplicaSet(Ledger& ledger, Copy self) : ledger_(ledger), self_(std::move(self)) {}
+  ReplicaSet(CommitPipeline& pipeline, Copy self) : pipeline_(pipeline), self_(std::move(self)) {}
 
   void Follow(const ClusterMap& map, const Shard& shard);
   void Accept(const TransferHello& hello, OwnedStream stream);
@@ -49,7 +49,7 @@ class ReplicaSet {
 
   bool Wanted(const std::string& id, Replica& replica);
 
-  Ledger& ledger_;
+  CommitPipeline& pipeline_;
   Copy self_;
   uint64_t term_ = 0;
   uint64_t revision_ = 0;

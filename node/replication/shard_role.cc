@@ -7,13 +7,13 @@
 namespace ringcache {
 
 // The process before this one may have granted a lease.
-ShardRole::ShardRole(Ledger& ledger, ShardClock& clock, Copy self, std::function<void()> changed)
-    : ledger_(ledger),
+ShardRole::ShardRole(CommitPipeline& pipeline, ShardClock& clock, Copy self, std::function<void()> changed)
+    : pipeline_(pipeline),
       clock_(clock),
       self_(std::move(self)),
       changed_(std::move(changed)),
-      lease_ends_(SteadyNow() + kLease) {
-  ledger.engine().Serve({});
+      lease_ends_(SteadyNow() + kReadLease) {
+  pipeline.engine().Serve({});
 }
 
 void ShardRole::Follow(const MapPointer& map, bool asynchronous) {
@@ -22,7 +22,7 @@ void ShardRole::Follow(const MapPointer& map, bool asynchronous) {
   const bool leads = leader != nullptr && leader->id == self_.node;
   const bool follows = shard != nullptr && shard->primary != self_.node;
   // A process with no log is promoted only once no other copy can still be the primary.
-  if (!shard_ && ledger_.position() == LogPosition() && !ledger_.recovered_whole()) lease_ends_ = {};
+  if (!shard_ && pipeline_.position() == LogPosition() && !pipeline_.recovered_whole()) lease_ends_ = {};
   cluster_id_ = map->cluster_id;
   const ShardId id = shard != nullptr ? shard->id : kNoShard;
   const std::optional<ShardId> before = std::exchange(shard_, id);
@@ -32,7 +32,7 @@ void ShardRole::Follow(const MapPointer& map, bool asynchronous) {
   if (leads) {
     if (!primary_) {
       log::Info("node {} is the primary of shard {} in term {}", self_.node, shard->id, shard->term);
-      primary_ = std::make_unique<Primary>(ledger_, clock_, self_, lease_ends_, changed_);
+      primary_ = std::make_unique<Primary>(pipeline_, clock_, self_, lease_ends_, changed_);
     }
     primary_->Follow(map, *shard, asynchronous);
   } else if (follows && !follower_) {
@@ -41,10 +41,10 @@ void ShardRole::Follow(const MapPointer& map, bool asynchronous) {
   if (id == kNoShard && before != id) {
     log::Info("node {} is a spare", self_.node);
     // One that comes back as a spare keeps its keys, in case an operator has a use for them.
-    if (before) ledger_.Forget();
+    if (before) pipeline_.Forget();
   }
-  if (shard != nullptr && ledger_.disk() != nullptr && std::ranges::count(shard->in_sync, self_) != 0)
-    ledger_.disk()->SetWhole(true);
+  if (shard != nullptr && pipeline_.disk() != nullptr && std::ranges::count(shard->in_sync, self_) != 0)
+    pipeline_.disk()->SetWhole(true);
 }
 
 void ShardRole::FollowInSyncSet(const ClusterMap& map) {
@@ -60,7 +60,7 @@ void ShardRole::Replicate(const ClusterMap& map, const Shard& shard) {
   if (leader == nullptr || (listed != shard.in_sync.end() && *listed != self_)) return;
   log::Info("node {} is a replica of shard {} in term {}", self_.node, shard.id, shard.term);
   follower_ =
-      std::make_unique<Follower>(ledger_, clock_, lease_ends_, leader->address,
+      std::make_unique<Follower>(pipeline_, clock_, lease_ends_, leader->address,
                                  TransferHello{map.cluster_id, leader->incarnation, shard.term, self_}, changed_);
 }
 
@@ -71,9 +71,9 @@ void ShardRole::Accept(std::string_view hello_text, OwnedStream stream) {
 }
 
 void ShardRole::Describe(NodeState& state) const {
-  state.position = ledger_.position();
-  state.log_whole = ledger_.recovered_whole();
-  state.disk_failed = ledger_.disk() != nullptr && ledger_.disk()->faulty();
+  state.position = pipeline_.position();
+  state.log_whole = pipeline_.recovered_whole();
+  state.disk_failed = pipeline_.disk() != nullptr && pipeline_.disk()->faulty();
   if (follower_ && follower_->lost()) state.lost_term = follower_->term();
   if (primary_) primary_->Describe(state);
 }

@@ -9,7 +9,7 @@ namespace ringcache {
 class ShardRole {
  public:
   // `changed` is called when Describe has news, or the primary has stopped.
-  ShardRole(Ledger& ledger, ShardClock& clock, Copy self, std::function<void()> changed);
+  ShardRole(CommitPipeline& pipeline, ShardClock& clock, Copy self, std::function<void()> changed);
 
   // Not while a script is suspended.
   void Follow(const MapPointer& map, bool asynchronous);
@@ -29,7 +29,7 @@ class ShardRole {
  private:
   void Replicate(const ClusterMap& map, const Shard& shard);
 
-  Ledger& ledger_;
+  CommitPipeline& pipeline_;
   ShardClock& clock_;
   Copy self_;
   std::function<void()> changed_;

@@ -5,21 +5,21 @@
 
 namespace ringcache {
 
-OutgoingMove::OutgoingMove(Ledger& ledger, const SlotMove& move, Address target, TransferHello hello)
-    : ledger_(ledger),
+OutgoingMove::OutgoingMove(CommitPipeline& pipeline, const SlotMove& move, Address target, TransferHello hello)
+    : pipeline_(pipeline),
       slots_(ToSlotSet(move.slots)),
       target_(std::move(target)),
       hello_(std::move(hello)),
-      call_timer_(ledger.loop()) {
+      call_timer_(pipeline.loop()) {
   for (SlotId slot = 0; slot < kSlotCount; ++slot)
-    keys_ += slots_[slot] ? ledger.engine().keyspace().keys(slot).size() : 0;
+    keys_ += slots_[slot] ? pipeline.engine().keyspace().keys(slot).size() : 0;
   Call();
 }
 
 void OutgoingMove::Call() {
   calling_again_ = false;
-  hello_.clock = ledger_.engine().clock().Now();
-  feed_ = std::make_unique<Feed>(ledger_, target_, hello_, slots_);
+  hello_.clock = pipeline_.engine().clock().Now();
+  feed_ = std::make_unique<Feed>(pipeline_, target_, hello_, slots_);
 }
 
 void OutgoingMove::Tick() {
@@ -46,26 +46,27 @@ bool OutgoingMove::Review() {
     return false;
   }
   feed_->set_rate(rate_);
-  if (sealed()) return delivered_ = feed_->ack().round >= seal_round_ && ledger_.gate().released() >= own_round_;
+  if (sealed())
+    return delivered_ = feed_->ack().round >= seal_round_ && pipeline_.held_replies().released() >= own_round_;
 
   if (!feed_->Paid() || std::exchange(answered_round_, feed_->ack().round) == feed_->ack().round) return false;
-  const uint64_t round = ledger_.NextRound();
+  const uint64_t round = pipeline_.NextRound();
   feed_->SendPing(round);
   if (!feed_->CaughtUp(kLagToSeal) && ++laps_ < kMostLaps) return false;
   failpoint::Reach("move-sealed");
   seal_round_ = round;
-  own_round_ = ledger_.gate().required();
+  own_round_ = pipeline_.held_replies().required();
   return true;
 }
 
-IncomingMove::IncomingMove(Ledger& ledger, OwnedStream stream, const SlotSet& slots)
-    : RecordLink(ledger.loop(), std::move(stream)), ledger_(ledger), slots_(slots) {
-  this->stream().set_gate(&ledger.gate());
+IncomingMove::IncomingMove(CommitPipeline& pipeline, OwnedStream stream, const SlotSet& slots)
+    : RecordLink(pipeline.loop(), std::move(stream)), pipeline_(pipeline), slots_(slots) {
+  this->stream().set_held_replies(&pipeline.held_replies());
   Acknowledge({});
 }
 
 bool IncomingMove::OnRecord(const Record& record) {
-  Engine& engine = ledger_.engine();
+  Engine& engine = pipeline_.engine();
   if (engine.busy()) return false;
   switch (record.kind()) {
     case RecordKind::kSnapshotBegin:

@@ -10,7 +10,7 @@ namespace ringcache {
 // Sends the slots while they are still served, and seals them only once the target is close behind.
 class OutgoingMove {
  public:
-  OutgoingMove(Ledger& ledger, const SlotMove& move, Address target, TransferHello hello);
+  OutgoingMove(CommitPipeline& pipeline, const SlotMove& move, Address target, TransferHello hello);
 
   uint64_t id() const { return hello_.move; }
   const SlotSet& slots() const { return slots_; }
@@ -24,7 +24,7 @@ class OutgoingMove {
   bool failed() const { return failed_; }
 
   uint64_t keys() const { return keys_; }
-  uint64_t bytes() const { return feed_->captured_bytes(); }
+  uint64_t bytes() const { return feed_->snapshot_bytes(); }
 
   void Forward(const Record& record) { feed_->Forward(record); }
   void Tick();
@@ -36,7 +36,7 @@ class OutgoingMove {
   void Call();
   bool Fail(std::string_view fault);
 
-  Ledger& ledger_;
+  CommitPipeline& pipeline_;
   SlotSet slots_;
   Address target_;
   TransferHello hello_;
@@ -58,7 +58,7 @@ class OutgoingMove {
 // that this shard's copies have it too.
 class IncomingMove final : public RecordLink {
  public:
-  IncomingMove(Ledger& ledger, OwnedStream stream, const SlotSet& slots);
+  IncomingMove(CommitPipeline& pipeline, OwnedStream stream, const SlotSet& slots);
 
   void Tick() {
     if (!closed()) Acknowledge({});
@@ -67,7 +67,7 @@ class IncomingMove final : public RecordLink {
  private:
   bool OnRecord(const Record& record) override;
 
-  Ledger& ledger_;
+  CommitPipeline& pipeline_;
   SlotSet slots_;
 };
 

@@ -34,13 +34,13 @@ class Agent::Service final : public v1::Agent::Service {
   grpc::Status Describe(grpc::ServerContext* context, const v1::DescribeRequest* request,
                         v1::NodeState* reply) override {
     auto promise = std::make_shared<std::promise<NodeState>>();
-    std::future<NodeState> figures = promise->get_future();
+    std::future<NodeState> stats = promise->get_future();
     runner_.loop().Post([promise, &engine = runner_.engine()] {
       promise->set_value({.keys = engine.keyspace().GrandTotals().keys,
                           .used_memory = engine.memory().used(),
                           .maxmemory = engine.memory().limit()});
     });
-    const bool fresh = figures.wait_for(2 * kReportPeriod) == std::future_status::ready;
+    const bool fresh = stats.wait_for(2 * kReportPeriod) == std::future_status::ready;
 
     std::unique_lock lock(mutex_);
     while (!changed_.wait_for(lock, kReportPeriod, [&] { return stopping_ || state_.epoch >= request->min_epoch(); })) {
@@ -48,7 +48,7 @@ class Agent::Service final : public v1::Agent::Service {
     }
     *reply = ToProto(state_);
     if (!fresh) return grpc::Status::OK;
-    const NodeState now = figures.get();
+    const NodeState now = stats.get();
     reply->set_keys(now.keys);
     reply->set_used_memory(now.used_memory);
     reply->set_maxmemory(now.maxmemory);
@@ -84,7 +84,7 @@ class Agent::Service final : public v1::Agent::Service {
   void Publish(NodeState state) {
     state.incarnation = incarnation_;
     const std::lock_guard lock(mutex_);
-    const bool news = !SameButForFigures(state, state_);
+    const bool news = !SameButForStats(state, state_);
     state_ = std::move(state);
     if (!news) return;
     ++version_;

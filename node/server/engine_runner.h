@@ -1,8 +1,8 @@
-// An engine and its ledger on an event loop: its upkeep runs in slices between the loop's other work.
+// An engine and its commit pipeline on an event loop: its upkeep runs in slices between the loop's other work.
 #pragma once
 
 #include "common/net/event_loop.h"
-#include "node/replication/ledger.h"
+#include "node/replication/commit_pipeline.h"
 
 namespace ringcache {
 
@@ -12,7 +12,7 @@ class EngineRunner {
 
   EventLoop& loop() { return loop_; }
   Engine& engine() { return engine_; }
-  Ledger& ledger() { return ledger_; }
+  CommitPipeline& pipeline() { return pipeline_; }
 
   // Once the process has everything but keys.
   void MeasureFootprint();
@@ -23,7 +23,7 @@ class EngineRunner {
   EventLoop& loop_;
   bool posted_ = false;
   Engine engine_;
-  Ledger ledger_{loop_, engine_};
+  CommitPipeline pipeline_{loop_, engine_};
   Timer timer_;
 };
 

@@ -37,7 +37,7 @@ Address ListenAddress(const Options& options, std::string_view port) {
 
 JoinedNode::JoinedNode(const Options& options, const Security& security, const SettingTexts& settings)
     : identity_(options.Text("dir"), IdPrefix(options)),
-      monitor_(ReadHttpChoices(options, security, true), "node", kLoadingJournal),
+      monitor_(ReadHttpOptions(options, security, true), "node", kLoadingJournal),
       self_{.id = identity_.node_id(),
             .incarnation = SecureRandom(),
             .zone = options.Text("zone"),
@@ -45,8 +45,8 @@ JoinedNode::JoinedNode(const Options& options, const Security& security, const S
             .options = settings,
             .host = options.Given("host-label") ? options.Text("host-label") : HostName()},
       runner_(loop_, clock_, false),
-      storage_(runner_.ledger(), options.Text("dir"), *ParsePersistence(options.Text("persistence"))),
-      role_(runner_.ledger(), clock_, {self_.id, self_.incarnation}, [this] { Changed(); }),
+      storage_(runner_.pipeline(), options.Text("dir"), *ParsePersistence(options.Text("persistence"))),
+      role_(runner_.pipeline(), clock_, {self_.id, self_.incarnation}, [this] { Changed(); }),
       links_(runner_, role_, [this] { Changed(); }),
       listener_(loop_, ListenAddress(options, "port")),
       inspection_(MakeNodeInspection(runner_, self_.incarnation)),
@@ -118,7 +118,7 @@ void JoinedNode::Follow(MapPointer map) {
   constexpr uint64_t kLargestBacklog = 32 << 20;
   const uint64_t backlog =
       settings.maxmemory != 0 ? std::min(kLargestBacklog, settings.maxmemory / 32) : kLargestBacklog;
-  runner_.ledger().backlog().set_limit(shard != nullptr && !shard->replicas.empty() ? backlog : 0);
+  runner_.pipeline().backlog().set_limit(shard != nullptr && !shard->replicas.empty() ? backlog : 0);
   links_.Follow(*map_, self_);
   role_.Follow(map_, settings.async_replication);
   Review();

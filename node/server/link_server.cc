@@ -7,8 +7,8 @@
 namespace ringcache {
 
 LinkServer::LinkServer(EngineRunner& runner, ShardRole& role, std::function<void()> changed)
-    : runner_(runner), role_(role), changed_(std::move(changed)), tend_timer_(runner.loop()) {
-  tend_timer_.Every(std::chrono::seconds(1), [this] { Tend(); });
+    : runner_(runner), role_(role), changed_(std::move(changed)), tick_timer_(runner.loop()) {
+  tick_timer_.Every(std::chrono::seconds(1), [this] { Tick(); });
 }
 
 LinkServer::~LinkServer() {
@@ -64,8 +64,8 @@ std::vector<std::string> LinkServer::LinkedRouters() const {
   return routers;
 }
 
-void LinkServer::Tend() {
-  for (const auto& link : links_) link->Tend();
+void LinkServer::Tick() {
+  for (const auto& link : links_) link->Tick();
   std::erase_if(links_, [](const auto& link) { return link->closed(); });
   batch_.Clear();
 }

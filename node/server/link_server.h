@@ -24,7 +24,7 @@ class LinkServer {
 
   EventLoop& loop() { return runner_.loop(); }
   Engine& engine() { return runner_.engine(); }
-  Gate& gate() { return runner_.ledger().gate(); }
+  HeldReplies& held_replies() { return runner_.pipeline().held_replies(); }
   ShardRole& role() { return role_; }
   RequestBatch& batch() { return batch_; }
 
@@ -49,7 +49,7 @@ class LinkServer {
   std::vector<std::string> LinkedRouters() const;
 
  private:
-  void Tend();
+  void Tick();
 
   EngineRunner& runner_;
   ShardRole& role_;
@@ -59,7 +59,7 @@ class LinkServer {
   bool refusing_ = false;
   std::vector<std::shared_ptr<RouterLink>> links_;
   std::map<uint64_t, uint64_t> latest_attempts_;  // by origin
-  Timer tend_timer_;
+  Timer tick_timer_;
 };
 
 }  // namespace ringcache

@@ -40,14 +40,14 @@ void RunStandalone(const Options& options, SettingTexts settings) {
 
   EventLoop loop;
   Listener listener(loop, {options.Text("bind"), options.Port("port")});
-  Monitor monitor(ReadHttpChoices(options, security), "standalone", kLoadingJournal);
+  Monitor monitor(ReadHttpOptions(options, security), "standalone", kLoadingJournal);
   FrontEndGroup group({.standalone = true,
                        .address = {options.Text("bind"), listener.port()},
                        .config_file = options.Text("config"),
                        .exposed = security.clients_exposed()});
   EngineRunner runner(loop, SystemClock(), true);
   runner.MeasureFootprint();
-  Storage storage(runner.ledger(), options.Text("dir"), persistence);
+  Storage storage(runner.pipeline(), options.Text("dir"), persistence);
   storage.Load();
   std::ignore = storage.Begin(SecureRandom());
   runner.engine().OpenLibrary(0);
@@ -57,7 +57,7 @@ void RunStandalone(const Options& options, SettingTexts settings) {
   listener.Accept([&](Descriptor socket) {
     if (IsScarceDescriptor(socket.get())) return;
     OwnedStream stream = security.clients().Adopt(loop, std::move(socket));
-    if (persistence != Persistence::kOff) stream->set_gate(&runner.ledger().gate());
+    if (persistence != Persistence::kOff) stream->set_held_replies(&runner.pipeline().held_replies());
     backend.front_end().Accept(std::move(stream));
   });
   log::Info("ringcache {} is serving on {}, standalone", Version(), group.facts().address.ToString());

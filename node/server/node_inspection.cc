@@ -2,8 +2,8 @@
 
 #include <future>
 
-#include "node/engine/inspection/digest_survey.h"
-#include "node/engine/inspection/memory_survey.h"
+#include "node/engine/inspection/digest_scan.h"
+#include "node/engine/inspection/memory_scan.h"
 #include "proto/inspection.grpc.pb.h"
 
 namespace ringcache {
@@ -27,12 +27,12 @@ void Fill(v1::MemoryUse& out, const MemoryUse& use) {
 }
 
 void Fill(v1::LoadReply& out, Engine& engine) {
-  Figures figures;
-  engine.Report(figures);
-  figures.AddCpuTime();
-  figures.Add("commands", engine.activity().commands());
-  figures.Add("steady_micros", int64_t{SteadyNow().time_since_epoch() / Micros(1)});
-  out.mutable_figures()->insert(figures.all().begin(), figures.all().end());
+  Stats stats;
+  engine.Report(stats);
+  stats.AddCpuTime();
+  stats.Add("commands", engine.activity().commands());
+  stats.Add("steady_micros", int64_t{SteadyNow().time_since_epoch() / Micros(1)});
+  out.mutable_stats()->insert(stats.all().begin(), stats.all().end());
   const Activity::Histogram& times = engine.activity().times();
   for (size_t index = 0; index < times.size(); ++index) {
     if (times[index] == 0) continue;
@@ -56,18 +56,18 @@ void Fill(v1::HotKeysReply& out, const HotKeys& hot) {
   out.set_period_millis(hot.period.count());
 }
 
-void Fill(v1::MemoryReply& out, const MemorySurvey& survey, Engine& engine) {
+void Fill(v1::MemoryReply& out, const MemoryScan& scan, Engine& engine) {
   for (SlotId slot = 0; slot < kSlotCount; ++slot) {
-    if (survey.by_slot()[slot].keys != 0) Fill((*out.mutable_slots())[slot], survey.by_slot()[slot]);
+    if (scan.by_slot()[slot].keys != 0) Fill((*out.mutable_slots())[slot], scan.by_slot()[slot]);
   }
-  for (const MemorySurvey::LargeKey& key : survey.largest()) {
+  for (const MemoryScan::LargeKey& key : scan.largest()) {
     v1::MemoryReply::Key& row = *out.add_largest();
     Fill(*row.mutable_name(), key.name);
     row.set_type(std::string(TypeName(key.type)));
     row.set_bytes(key.bytes);
     row.set_ttl_millis(key.deadline == kNoDeadline ? -1 : std::max<int64_t>(0, key.deadline - engine.clock().Now()));
   }
-  for (const auto& [prefix, use] : survey.by_prefix()) {
+  for (const auto& [prefix, use] : scan.by_prefix()) {
     v1::MemoryReply::Prefix& row = *out.add_prefixes();
     row.set_database(prefix.first);
     row.set_text(prefix.second);
@@ -77,31 +77,31 @@ void Fill(v1::MemoryReply& out, const MemorySurvey& survey, Engine& engine) {
 }
 
 Inquiry InquireMemory(Engine& engine, const v1::MemoryRequest& request) {
-  MemorySurvey::Question question{{}, request.largest(), request.depth(), request.separators()};
+  MemoryScan::Question question{{}, request.largest(), request.depth(), request.separators()};
   for (const v1::SlotRange& range : request.slots()) {
     for (uint32_t slot = range.begin(); slot < std::min<uint32_t>(range.end(), kSlotCount); ++slot)
       question.slots.set(slot);
   }
-  return [&engine, survey = MemorySurvey(engine.keyspace(), engine.memory(), question)](auto& reply) mutable {
-    if (survey.Step()) return true;
-    Fill(*reply.mutable_memory(), survey, engine);
+  return [&engine, scan = MemoryScan(engine.keyspace(), engine.memory(), question)](auto& reply) mutable {
+    if (scan.Step()) return true;
+    Fill(*reply.mutable_memory(), scan, engine);
     return false;
   };
 }
 
 // Empty if a span is out of range.
-Inquiry InquireDigests(Ledger& ledger, const v1::DigestRequest& request) {
+Inquiry InquireDigests(CommitPipeline& pipeline, const v1::DigestRequest& request) {
   std::vector<KeySpan> spans;
   for (const v1::DigestRequest::Span& span : request.spans()) {
     if (span.slot() >= kSlotCount || span.end() > KeySpan::kEnd) return {};
     spans.push_back({static_cast<SlotId>(span.slot()), span.begin(), span.end()});
   }
-  return [&ledger, survey = DigestSurvey(ledger.engine().keyspace(), spans)](v1::InspectReply& reply) mutable {
-    if (!reply.has_digests()) reply.mutable_digests()->set_first_sequence(ledger.position().sequence);
-    if (survey.Step()) return true;
-    ledger.Seal();
-    reply.mutable_digests()->set_last_sequence(ledger.position().sequence);
-    for (const SpanDigest& digest : survey.digests()) {
+  return [&pipeline, scan = DigestScan(pipeline.engine().keyspace(), spans)](v1::InspectReply& reply) mutable {
+    if (!reply.has_digests()) reply.mutable_digests()->set_first_sequence(pipeline.position().sequence);
+    if (scan.Step()) return true;
+    pipeline.Seal();
+    reply.mutable_digests()->set_last_sequence(pipeline.position().sequence);
+    for (const SpanDigest& digest : scan.digests()) {
       v1::DigestReply::Digest& row = *reply.mutable_digests()->add_digests();
       row.set_keys(digest.keys);
       row.set_sum(digest.sum);
@@ -115,7 +115,7 @@ Inquiry InquireDigests(Ledger& ledger, const v1::DigestRequest& request) {
 Inquiry Inquire(EngineRunner& runner, const v1::InspectRequest& request) {
   Engine& engine = runner.engine();
   if (request.has_memory()) return InquireMemory(engine, request.memory());
-  if (request.has_digests()) return InquireDigests(runner.ledger(), request.digests());
+  if (request.has_digests()) return InquireDigests(runner.pipeline(), request.digests());
   if (!request.has_load() && !request.has_hot_keys()) return {};
   return [&engine, request](v1::InspectReply& reply) {
     request.has_load() ? Fill(*reply.mutable_load(), engine)

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "common/monitor/figure_metrics.h"
+#include "common/monitor/stat_metrics.h"
 
 namespace ringcache {
 namespace {
 
-constexpr FigureMetric kEngineMetrics[] = {
+constexpr StatMetric kEngineMetrics[] = {
     {"used_memory", "memory_used_bytes", "Memory that counts towards maxmemory."},
     {"maxmemory", "memory_limit_bytes", "The setting maxmemory, or 0 for no limit."},
     {"used_memory_dataset", "memory_dataset_bytes", "Memory that keys and values take."},
@@ -50,12 +50,12 @@ NodeMonitor::NodeMonitor(Monitor& monitor, EngineRunner& runner, FrontEndGroup* 
     : monitor_(monitor),
       engine_loop_(runner.loop()),
       standalone_(clients != nullptr),
-      figures_(monitor.loop(), [&runner, clients](const Reading<Figures>::Supply& supply) {
+      stats_(monitor.loop(), [&runner, clients](const Reading<Stats>::Supply& supply) {
         runner.loop().Post([&runner, clients, supply] {
-          Figures figures;
-          runner.engine().Report(figures);
-          figures.Add("eventloop_duration_max", runner.loop().longest_turn().count());
-          clients != nullptr ? ReportClients(*clients, figures, supply) : supply(figures);
+          Stats stats;
+          runner.engine().Report(stats);
+          stats.Add("eventloop_duration_max", runner.loop().longest_turn().count());
+          clients != nullptr ? ReportClients(*clients, stats, supply) : supply(stats);
         });
       }) {
   monitor.Attach(*this, clients);
@@ -78,10 +78,10 @@ void NodeMonitor::Review(const MapPointer& map, const Member& self, const NodeSt
 void NodeMonitor::Expose(Metrics& metrics) const {
   metrics.Add("engine_busy_seconds", "How long the engine has now been at one piece of work, such as a script.",
               std::chrono::duration<double>(engine_loop_.BusyFor()).count());
-  if (const auto& figures = figures_.latest()) {
-    ExposeFigures(kEngineMetrics, *figures, metrics);
-    ExposeWork(*figures, metrics);
-    if (standalone_) ExposeClients(*figures, metrics);
+  if (const auto& stats = stats_.latest()) {
+    ExposeStats(kEngineMetrics, *stats, metrics);
+    ExposeWork(*stats, metrics);
+    if (standalone_) ExposeClients(*stats, metrics);
   }
   if (standalone_) return;
   const std::lock_guard lock(mutex_);

@@ -32,13 +32,13 @@ class NodeMonitor final : private Monitor::Subject {
     bool hears_routers = false;
   };
 
-  void Refresh(std::function<void()> then) override { figures_.Refresh(std::move(then)); }
+  void Refresh(std::function<void()> then) override { stats_.Refresh(std::move(then)); }
   void Expose(Metrics& metrics) const override;
 
   Monitor& monitor_;
   EventLoop& engine_loop_;
   bool standalone_;
-  Reading<Figures> figures_;
+  Reading<Stats> stats_;
   mutable std::mutex mutex_;
   Place place_;
 };

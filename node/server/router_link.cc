@@ -61,7 +61,7 @@ void RouterLink::Abandon(std::string_view fault) {
   Close();
 }
 
-void RouterLink::Tend() {
+void RouterLink::Tick() {
   ++quiet_seconds_;
   if (!serving() && quiet_seconds_ > kHelloSeconds) Close();
   if (quiet_seconds_ == 2 && !closed_) stream_->Trim();
@@ -101,7 +101,7 @@ void RouterLink::Greet() {
   const std::string_view refusal = hello ? server_.Admit(*hello) : "the handshake is malformed";
   refused_ = !refusal.empty();
   if (hello && !refused_) hello_ = hello;
-  if (hello_) stream_->set_gate(&server_.gate());
+  if (hello_) stream_->set_held_replies(&server_.held_replies());
   link::AppendFrame(stream_->output(), {.kind = refused_ ? Kind::kRefusal : Kind::kWelcome}, refusal);
   stream_->Flush();
   if (!hello_) return;
@@ -235,7 +235,7 @@ void RouterLink::ServeControl(const Frame& frame) {
     case Kind::kPing: return link::AppendFrame(stream_->output(), {.kind = Kind::kPong});
     case Kind::kReport:
     case Kind::kResetCounters:
-    case Kind::kSync: return SendFigures(header.kind);
+    case Kind::kSync: return SendStats(header.kind);
     case Kind::kScript: return scripts_.Add(frame.body());
     case Kind::kFunctions: return server_.engine().functions().Supply(frame.body());
     case Kind::kForgetScript:
@@ -248,8 +248,8 @@ void RouterLink::ServeControl(const Frame& frame) {
       return client != nullptr && client->backlog ? client->backlog->frames.Append(frame.bytes()) : ServeNotice(frame);
     case Kind::kSubscribe:
       if (header.flags >= link::kTopicKinds) break;
-      return server_.engine().audience().topics.Set(*this, static_cast<link::Topic>(header.flags), frame.body(),
-                                                    header.request);
+      return server_.engine().observers().topics.Set(*this, static_cast<link::Topic>(header.flags), frame.body(),
+                                                     header.request);
     case Kind::kCredit:
       if (client == nullptr) break;
       client->credit += header.request;
@@ -259,20 +259,20 @@ void RouterLink::ServeControl(const Frame& frame) {
   Abandon("it sent a frame that makes no sense");
 }
 
-void RouterLink::SendFigures(Kind question) {
-  Figures figures;
+void RouterLink::SendStats(Kind question) {
+  Stats stats;
   if (question == Kind::kReport) {
-    server_.engine().Report(figures);
-    figures.AddCpuTime();
-    figures.Add("eventloop_duration_max", server_.loop().longest_turn().count());
+    server_.engine().Report(stats);
+    stats.AddCpuTime();
+    stats.Add("eventloop_duration_max", server_.loop().longest_turn().count());
   } else if (question == Kind::kResetCounters) {
     server_.engine().ResetCounters();
     server_.loop().ResetLongestTurn();
   }
   Buffer body;
   Reply reply(body, Protocol::kResp2);
-  figures.Write(reply);
-  link::AppendFrame(stream_->output(), {.kind = Kind::kFigures}, body.view());
+  stats.Write(reply);
+  link::AppendFrame(stream_->output(), {.kind = Kind::kStats}, body.view());
 }
 
 RouterLink::Backlog& RouterLink::BacklogOf(uint32_t id) {

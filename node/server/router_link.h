@@ -28,7 +28,7 @@ class RouterLink final : private Stream::Handler, private Origin, public std::en
   void Close();
 
   // Once a second.
-  void Tend();
+  void Tick();
 
  private:
   struct Backlog {
@@ -60,7 +60,7 @@ class RouterLink final : private Stream::Handler, private Origin, public std::en
   bool ServeBatch(Buffer& frames, size_t most, bool from_backlog);
   void ServeControl(const link::Frame& frame);
   void ServeNotice(const link::Frame& frame);
-  void SendFigures(link::Kind question);
+  void SendStats(link::Kind question);
   void Execute(const link::Frame& frame, const Request& request);
   bool Owns(const Request& request, const Caller& caller) const;
   Backlog& BacklogOf(uint32_t id);

@@ -41,14 +41,14 @@ void StandaloneBackend::Unblock(const Session& session, link::Notice how) {
 }
 
 void StandaloneBackend::Subscribe(link::Topic kind, std::string_view name, size_t subscribers) {
-  engine_.audience().topics.Set(*this, kind, name, subscribers);
+  engine_.observers().topics.Set(*this, kind, name, subscribers);
 }
 
-void StandaloneBackend::Poll(link::Kind question, std::function<void(const Figures&)> done) {
-  Figures figures;
-  if (question == link::Kind::kReport) engine_.Report(figures);
+void StandaloneBackend::Poll(link::Kind question, std::function<void(const Stats&)> done) {
+  Stats stats;
+  if (question == link::Kind::kReport) engine_.Report(stats);
   if (question == link::Kind::kResetCounters) engine_.ResetCounters();
-  done(figures);
+  done(stats);
 }
 
 void StandaloneBackend::DeliverReply(uint32_t client, uint32_t request, std::string_view reply) {

@@ -26,7 +26,7 @@ class StandaloneBackend final : private Backend, private Origin {
   void Unblock(const Session& session, link::Notice how) override;
   void Subscribe(link::Topic kind, std::string_view name, size_t subscribers) override;
   Error busy() const override { return engine_.scripts().busy(); }
-  void Poll(link::Kind question, std::function<void(const Figures&)> done) override;
+  void Poll(link::Kind question, std::function<void(const Stats&)> done) override;
   void Configure(SettingsEdit edit, std::function<void(const std::string&)> done) override;
 
   void DeliverReply(uint32_t client, uint32_t request, std::string_view reply) override;

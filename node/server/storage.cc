@@ -9,20 +9,20 @@
 
 namespace ringcache {
 
-Storage::Storage(Ledger& ledger, const std::filesystem::path& directory, Persistence persistence)
-    : ledger_(ledger), files_(directory), persistence_(persistence) {}
+Storage::Storage(CommitPipeline& pipeline, const std::filesystem::path& directory, Persistence persistence)
+    : pipeline_(pipeline), files_(directory), persistence_(persistence) {}
 
 void Storage::Load() {
   if (persistence_ == Persistence::kOff) {
     if (!std::filesystem::exists(files_.directory())) return;
     log::Warning("{} is neither read nor written, since persistence is off", files_.directory().string());
     // It is about to fall behind.
-    if (!ledger_.engine().standalone()) files_.SetWhole(JournalFiles::Whole::kNo);
+    if (!pipeline_.engine().standalone()) files_.SetWhole(JournalFiles::Whole::kNo);
     return;
   }
   const auto origin = files_.ReadOrigin();
   if (!origin) return;
-  if (origin->standalone != ledger_.engine().standalone()) {
+  if (origin->standalone != pipeline_.engine().standalone()) {
     throw std::runtime_error(
         fmt::format("{} holds the keys of a {} node; use another --dir, and carry them over with "
                     "`ringcache export` and `ringcache import`",
@@ -30,7 +30,7 @@ void Storage::Load() {
   }
   hash_seed_ = origin->hash_seed;
   SetHashSeed(*hash_seed_);
-  ledger_.Open(files_, persistence_);
+  pipeline_.Open(files_, persistence_);
 }
 
 bool Storage::Begin(uint64_t hash_seed) {
@@ -38,8 +38,8 @@ bool Storage::Begin(uint64_t hash_seed) {
   hash_seed_ = hash_seed;
   SetHashSeed(hash_seed);
   if (persistence_ == Persistence::kOff) return true;
-  files_.WriteOrigin({ledger_.engine().standalone(), hash_seed});
-  ledger_.Open(files_, persistence_);
+  files_.WriteOrigin({pipeline_.engine().standalone(), hash_seed});
+  pipeline_.Open(files_, persistence_);
   return true;
 }
 

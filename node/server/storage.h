@@ -3,14 +3,14 @@
 
 #include <filesystem>
 
-#include "node/replication/ledger.h"
+#include "node/replication/commit_pipeline.h"
 
 namespace ringcache {
 
 // The directory must be locked. Failures throw.
 class Storage {
  public:
-  Storage(Ledger& ledger, const std::filesystem::path& directory, Persistence persistence);
+  Storage(CommitPipeline& pipeline, const std::filesystem::path& directory, Persistence persistence);
 
   // Loads the journal and takes its hash seed, if there is one.
   void Load();
@@ -20,7 +20,7 @@ class Storage {
   bool Begin(uint64_t hash_seed);
 
  private:
-  Ledger& ledger_;
+  CommitPipeline& pipeline_;
   JournalFiles files_;
   Persistence persistence_;
   std::optional<uint64_t> hash_seed_;

@@ -26,9 +26,9 @@ class BigValue;
 
 // Reads a value in steps, as it was at one instant, while the value goes on changing. Its type calls one of these
 // before each change. It may leave the value during any of them.
-class Onlooker {
+class RowSnapshotHook {
  public:
-  virtual ~Onlooker() = default;
+  virtual ~RowSnapshotHook() = default;
 
   // Of a hash, set or sorted set.
   virtual void BeforeRowChanges(std::string_view name) = 0;
@@ -36,7 +36,7 @@ class Onlooker {
   // Of a list's items, a stream's entries or a string's bytes.
   virtual void BeforeSplice(size_t index, size_t removed, size_t inserted) = 0;
 
-  // The value's key has gone, and freeing it is now up to the onlooker.
+  // The value's key has gone, and freeing it is now up to the snapshot hook.
   virtual void Inherit(std::unique_ptr<BigValue> value) = 0;
 };
 
@@ -47,16 +47,16 @@ class BigValue : public heap::Allocated {
   virtual ~BigValue() = default;
 
   // While it has one, the value stays at its address.
-  Onlooker* onlooker() const { return onlooker_; }
-  void set_onlooker(Onlooker* onlooker) { onlooker_ = onlooker; }
+  RowSnapshotHook* snapshot_hook() const { return snapshot_hook_; }
+  void set_snapshot_hook(RowSnapshotHook* snapshot_hook) { snapshot_hook_ = snapshot_hook; }
 
   void BeforeRowChanges(std::string_view name) const {
-    if (onlooker_ != nullptr) [[unlikely]]
-      onlooker_->BeforeRowChanges(name);
+    if (snapshot_hook_ != nullptr) [[unlikely]]
+      snapshot_hook_->BeforeRowChanges(name);
   }
   void BeforeSplice(size_t index, size_t removed, size_t inserted) const {
-    if (onlooker_ != nullptr) [[unlikely]]
-      onlooker_->BeforeSplice(index, removed, inserted);
+    if (snapshot_hook_ != nullptr) [[unlikely]]
+      snapshot_hook_->BeforeSplice(index, removed, inserted);
   }
 
   // For OBJECT ENCODING: Redis's name for the like form.
@@ -83,7 +83,7 @@ class BigValue : public heap::Allocated {
   virtual std::unique_ptr<BigValue> MoveOut() = 0;
 
  private:
-  Onlooker* onlooker_ = nullptr;
+  RowSnapshotHook* snapshot_hook_ = nullptr;
 };
 
 // The part of BigValue that is the same for every copyable and movable type.

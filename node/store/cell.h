@@ -39,7 +39,7 @@ class Cell {
     return *static_cast<Value*>(entry_->big());
   }
 
-  // For the Onlooker of a big value.
+  // For the RowSnapshotHook of a big value.
   void BeforeSplice(size_t index, size_t removed, size_t inserted) const {
     if (is_big()) entry_->big()->BeforeSplice(index, removed, inserted);
   }

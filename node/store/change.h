@@ -64,9 +64,9 @@ class Recorder {
 };
 
 // Takes some tables as they were at one instant, while they go on changing.
-class Witness {
+class SnapshotHook {
  public:
-  virtual ~Witness() = default;
+  virtual ~SnapshotHook() = default;
 
   // The entry is about to change, and has not been taken.
   virtual void Take(SlotId table, Entry& entry) = 0;

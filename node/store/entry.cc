@@ -59,7 +59,7 @@ void Entry::CopyState(const Entry& from) {
 }
 
 Entry* Entry::Relocate() {
-  if (is_big() && heap::ShouldMove(big()) && big()->onlooker() == nullptr) {
+  if (is_big() && heap::ShouldMove(big()) && big()->snapshot_hook() == nullptr) {
     const std::unique_ptr<BigValue> old(big());
     Store(mutable_payload(), old->MoveOut().release());
   }

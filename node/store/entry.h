@@ -57,7 +57,7 @@ class Entry {
   bool is_protected() const { return protected_ != 0; }
   bool is_disposable() const { return has_deadline() && !is_protected(); }
 
-  // Differs from its table's only while a capture has yet to take the entry.
+  // Differs from its table's only while a snapshot has yet to take the entry.
   bool mark() const { return mark_ != 0; }
   void set_mark(bool mark) { mark_ = mark ? 1 : 0; }
 

@@ -35,8 +35,8 @@ void Keyspace::CountSlot(SlotId slot, int sign) {
 
 void Keyspace::BeginChange(const Cell& cell, Change& change) {
   if (!cell.exists()) return;
-  if (witness_ != nullptr && cell.entry().mark() != mark(cell.slot())) [[unlikely]]
-    witness_->Take(cell.slot(), const_cast<Entry&>(cell.entry()));
+  if (snapshot_hook_ != nullptr && cell.entry().mark() != mark(cell.slot())) [[unlikely]]
+    snapshot_hook_->Take(cell.slot(), const_cast<Entry&>(cell.entry()));
   change.existed = true;
   change.was_protected = cell.entry().is_protected();
   Count(cell.slot(), cell.entry(), -1);
@@ -101,7 +101,7 @@ void Keyspace::FlushTable(SlotId table) {
   counters_.changes += keys(table).size();
   CountSlot(table, -1);
   if (recorder_ != nullptr) recorder_->RecordFlush(table);
-  if (witness_ != nullptr) witness_->BeforeFlush(table, keys(table));
+  if (snapshot_hook_ != nullptr) snapshot_hook_->BeforeFlush(table, keys(table));
   reaper_.Dispose(std::move(keys(table)));
   slots_[table].census = {};
 }
@@ -112,7 +112,7 @@ void Keyspace::Swap(SlotId first, SlotId second) {
   const SlotRange both[] = {SlotRange::Of(first), SlotRange::Of(second)};
   if (observer_ != nullptr) observer_->OnWholesale(both);
   for (const SlotId slot : {first, second}) CountSlot(slot, -1);
-  if (witness_ != nullptr) witness_->BeforeSwap(first, second);
+  if (snapshot_hook_ != nullptr) snapshot_hook_->BeforeSwap(first, second);
   std::swap(slots_[first], slots_[second]);
   if (mark(first) != mark(second)) marks_.flip(first).flip(second);
   for (const SlotId slot : {first, second}) FlushTable(LeasesOf(slot));

@@ -1,7 +1,7 @@
 // All the keys of a node, by slot. For the engine's thread.
 //
 // Every change to a key passes through BeginChange and EndChange, whether a command, expiry or eviction makes it, and
-// every change to a whole slot through Flush or Swap. Those tell the observer, the recorder and the witness.
+// every change to a whole slot through Flush or Swap. Those tell the observer, the recorder and the snapshot hook.
 #pragma once
 
 #include <array>
@@ -50,15 +50,15 @@ class Keyspace {
   // Each may be null. The first two return the one before.
   KeyspaceObserver* set_observer(KeyspaceObserver* observer) { return std::exchange(observer_, observer); }
   Recorder* set_recorder(Recorder* recorder) { return std::exchange(recorder_, recorder); }
-  void set_witness(Witness* witness) { witness_ = witness; }
-  Witness* witness() const { return witness_; }
+  void set_snapshot_hook(SnapshotHook* snapshot_hook) { snapshot_hook_ = snapshot_hook; }
+  SnapshotHook* snapshot_hook() const { return snapshot_hook_; }
   Recorder* recorder() const { return recorder_; }
 
   // Around a handler of node/commands. The second returns whether it changed anything itself.
   void BeginCommand() { command_ = CommandState::kRunning; }
   bool EndCommand() { return std::exchange(command_, CommandState::kNone) == CommandState::kChanged; }
 
-  // New entries get their table's mark. Flipping it makes all that are there due to the witness.
+  // New entries get their table's mark. Flipping it makes all that are there due to the snapshot hook.
   bool mark(SlotId table) const { return marks_[table]; }
   void FlipMark(SlotId table) { marks_.flip(table); }
 
@@ -139,7 +139,7 @@ class Keyspace {
   std::string dropped_key_;
   KeyspaceObserver* observer_ = nullptr;
   Recorder* recorder_ = nullptr;
-  Witness* witness_ = nullptr;
+  SnapshotHook* snapshot_hook_ = nullptr;
   UnixMillis now_ = 0;
   CommandState command_ = CommandState::kNone;
   bool in_script_ = false;

@@ -15,7 +15,7 @@ inline constexpr SlotId kTableCount = 3 * kSlotCount;
 constexpr SlotId LeasesOf(SlotId slot) { return slot + kSlotCount; }
 
 // Notes outlast a flush. The first byte of a name says whose it is.
-constexpr SlotId NotesOf(SlotId slot) { return slot + 2 * kSlotCount; }
+constexpr SlotId InternalKeysOf(SlotId slot) { return slot + 2 * kSlotCount; }
 
 constexpr bool IsHidden(SlotId table) { return table >= kSlotCount; }
 constexpr SlotId SlotOfTable(SlotId table) { return table % kSlotCount; }

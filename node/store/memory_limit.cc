@@ -48,18 +48,18 @@ bool MemoryLimit::Tolerates(size_t bytes) const {
   return limit_ == 0 || heap::Count().held + bytes <= std::max(HeapLimit(), ceiling_) + limit_ / kLimitPerTolerance;
 }
 
-// Evicting more would be in vain while a witness keeps what was evicted. It has a little room to finish at its own
-// pace, and past that writes do its work.
-bool MemoryLimit::MayAwaitWitness(size_t bytes) const {
-  return WitnessKeepsGarbage() && keyspace_.reaper().empty() &&
+// Evicting more would be in vain while a snapshot hook keeps what was evicted. It has a little room to finish at its
+// own pace, and past that writes do its work.
+bool MemoryLimit::MayAwaitSnapshot(size_t bytes) const {
+  return SnapshotKeepsGarbage() && keyspace_.reaper().empty() &&
          heap::Count().held + bytes <= HeapLimit() + limit_ / kLimitPerKeptGarbage;
 }
 
 bool MemoryLimit::FreeGarbage() {
   if (!keyspace_.reaper().empty()) {
     keyspace_.reaper().FreeSome();
-  } else if (WitnessKeepsGarbage()) {
-    keyspace_.witness()->TakeSomeGarbage();
+  } else if (SnapshotKeepsGarbage()) {
+    keyspace_.snapshot_hook()->TakeSomeGarbage();
   } else {
     return false;
   }
@@ -75,7 +75,7 @@ Status MemoryLimit::FreeFor(size_t bytes) {
   }
   const size_t paced = std::min(ceiling_, heap::Count().held);
   const size_t target = std::max(HeapLimit() - bytes, paced - std::min(paced, bytes + kCatchUpPerWrite));
-  while (heap::Count().held > target && !MayAwaitWitness(bytes)) {
+  while (heap::Count().held > target && !MayAwaitSnapshot(bytes)) {
     if (!FreeGarbage() && !evictor_.EvictOne()) return WhyFull();
   }
   ceiling_ = heap::Count().held;
@@ -102,7 +102,7 @@ void MemoryLimit::ShedOverhead(size_t bytes) {
 
 bool MemoryLimit::RelieveSome() {
   if (keyspace_.reaper().FreeSome()) return true;
-  if (heap::Count().held > HeapLimit() && !WitnessKeepsGarbage() && evictor_.EvictOne()) return true;
+  if (heap::Count().held > HeapLimit() && !SnapshotKeepsGarbage() && evictor_.EvictOne()) return true;
   return compactor_.CompactSome(heap::Used() + heap::Slack() > HeapLimit() / 4 * 3);
 }
 

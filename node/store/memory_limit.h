@@ -42,7 +42,7 @@ class MemoryLimit {
   // After records of that size were applied. It evicts nothing, but may move any key.
   void TidyAfter(size_t bytes) {
     written_ += bytes;
-    while (heap::Count().held > HeapLimit() && !MayAwaitWitness(0) && FreeGarbage()) {
+    while (heap::Count().held > HeapLimit() && !MayAwaitSnapshot(0) && FreeGarbage()) {
     }
     ShedOverhead(bytes);
   }
@@ -64,8 +64,10 @@ class MemoryLimit {
   // A small write can free much, when it makes a large value move.
   uint64_t Turnover(const heap::Totals& totals) const { return written_ + totals.freed_to_malloc; }
 
-  bool WitnessKeepsGarbage() const { return keyspace_.witness() != nullptr && keyspace_.witness()->keeps_garbage(); }
-  bool MayAwaitWitness(size_t bytes) const;
+  bool SnapshotKeepsGarbage() const {
+    return keyspace_.snapshot_hook() != nullptr && keyspace_.snapshot_hook()->keeps_garbage();
+  }
+  bool MayAwaitSnapshot(size_t bytes) const;
 
   // One step. Returns whether there was any.
   bool FreeGarbage();

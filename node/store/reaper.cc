@@ -14,7 +14,7 @@ void Reaper::Dispose(Entry* entry) {
 
 // Even the first step waits, since one command or one step of expiry can drop a thousand values.
 void Reaper::Dispose(std::unique_ptr<BigValue> value) {
-  if (Onlooker* const onlooker = value->onlooker()) return onlooker->Inherit(std::move(value));
+  if (RowSnapshotHook* const snapshot_hook = value->snapshot_hook()) return snapshot_hook->Inherit(std::move(value));
   values_.push_back(std::move(value));
 }
 

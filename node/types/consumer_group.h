@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "common/base/clock.h"
-#include "node/types/roster.h"
+#include "node/types/name_index.h"
 #include "node/types/stream_id.h"
 
 namespace ringcache {
@@ -77,7 +77,7 @@ class ConsumerGroup : public Named<ConsumerGroup> {
   const GroupPosition& position() const { return position_; }
   void set_position(const GroupPosition& position) { position_ = position; }
 
-  const Roster<Consumer>& consumers() const { return consumers_; }
+  const NameIndex<Consumer>& consumers() const { return consumers_; }
   const SortedRows<PendingEntry>& pending() const { return pending_; }
   const Consumer& OwnerOf(const PendingEntry& entry) const { return *numbers_.Find(entry.consumer)->consumer; }
 
@@ -118,7 +118,7 @@ class ConsumerGroup : public Named<ConsumerGroup> {
   GroupPosition position_;
   SortedRows<PendingEntry> pending_;
   SortedRows<Numbered> numbers_;
-  Roster<Consumer> consumers_;
+  NameIndex<Consumer> consumers_;
 };
 
 }  // namespace ringcache

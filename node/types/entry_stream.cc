@@ -123,7 +123,7 @@ void EntryStream::Erase(const Place& place, size_t offset, size_t size, size_t c
 }
 
 void EntryStream::Erase(StreamId id) {
-  if (cell_.is_big() && body().onlooker() != nullptr) [[unlikely]]
+  if (cell_.is_big() && body().snapshot_hook() != nullptr) [[unlikely]]
     cell_.BeforeSplice(CountBefore(id), 1, 0);
   const Place place = Locate(id);
   const StreamRun run(place.bytes);
@@ -152,8 +152,8 @@ size_t EntryStream::Trim(size_t count, bool whole_runs) {
   return count;
 }
 
-const Roster<ConsumerGroup>& EntryStream::groups() const {
-  static const Roster<ConsumerGroup> kNone;
+const NameIndex<ConsumerGroup>& EntryStream::groups() const {
+  static const NameIndex<ConsumerGroup> kNone;
   return cell_.is_big() ? body().groups_ : kNone;
 }
 

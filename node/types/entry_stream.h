@@ -33,7 +33,7 @@ class StreamBody final : public BigValueOf<StreamBody> {
   friend class EntryStream;
 
   BlockTree runs_;
-  Roster<ConsumerGroup> groups_;
+  NameIndex<ConsumerGroup> groups_;
   StreamHistory history_;
 };
 
@@ -93,8 +93,8 @@ class EntryStream {
     return count > 0 && (!whole_runs || count >= Locate({}).count);
   }
 
-  const Roster<ConsumerGroup>& groups() const;
-  Roster<ConsumerGroup>::Editing Edit(const ConsumerGroup& group) { return body().groups_.Edit(group); }
+  const NameIndex<ConsumerGroup>& groups() const;
+  NameIndex<ConsumerGroup>::Editing Edit(const ConsumerGroup& group) { return body().groups_.Edit(group); }
 
   // The name must be new. This creates the key if need be.
   void AddGroup(std::string_view name, const GroupPosition& position);

@@ -131,7 +131,7 @@ bool SortedSet::Erase(std::string_view name) {
 void SortedSet::EraseRanks(size_t begin, size_t end) {
   if (end - begin == size()) return cell_.Remove();
   if (cell_.is_big()) {
-    if (table().onlooker() != nullptr) [[unlikely]]
+    if (table().snapshot_hook() != nullptr) [[unlikely]]
       ForEach(begin, end, false, [&](const ScoredRow& row) { table().BeforeRowChanges(row.name); });
     return table().EraseRanks(begin, end, cell_.keyspace().reaper());
   }

@@ -52,7 +52,7 @@ std::string_view String::BigBytes() const { return cell_.big<BigString>().view()
 Lender& String::BigLender() const { return cell_.big<BigString>().lender(); }
 
 char* String::OverwriteBig(size_t size, UnixMillis deadline) {
-  if (!cell_.is_big() || cell_.entry().type() != kType || cell_.entry().big()->onlooker() != nullptr)
+  if (!cell_.is_big() || cell_.entry().type() != kType || cell_.entry().big()->snapshot_hook() != nullptr)
     cell_.Adopt(kType, std::make_unique<BigString>());
   cell_.SetDeadline(deadline);
   return cell_.big<BigString>().Resize(0, size);

@@ -10,16 +10,16 @@ namespace {
 
 constexpr Millis kDecisionPeriod(100);
 
-void ReachFailpoint(const std::vector<MapNote>& notes, MapNote::Kind kind, std::string_view name) {
-  if (std::ranges::count(notes, kind, &MapNote::kind) != 0) failpoint::Reach(name);
+void ReachFailpoint(const std::vector<MapEvent>& events, MapEvent::Kind kind, std::string_view name) {
+  if (std::ranges::count(events, kind, &MapEvent::kind) != 0) failpoint::Reach(name);
 }
 
 }  // namespace
 
-void LogNotes(const std::vector<MapNote>& notes, uint64_t epoch) {
-  for (const MapNote& note : notes) {
-    const bool grave = note.kind == MapNote::Kind::kAlarm || note.kind == MapNote::Kind::kPromotion;
-    log::Topology(grave ? log::Level::kWarning : log::Level::kInfo, epoch, note.text);
+void LogEvents(const std::vector<MapEvent>& events, uint64_t epoch) {
+  for (const MapEvent& event : events) {
+    const bool grave = event.kind == MapEvent::Kind::kAlarm || event.kind == MapEvent::Kind::kPromotion;
+    log::Topology(grave ? log::Level::kWarning : log::Level::kInfo, epoch, event.text);
   }
 }
 
@@ -36,7 +36,7 @@ void Controller::Run(const std::stop_token& stop) {
     const MapPointer map = store_.Latest();
     if (std::exchange(followed, map) != map) watch_.Follow(*map);
     try {
-      Store(Decide(*map, watch_.Observe(), patience_, watch_.now()), map->epoch);
+      Store(Decide(*map, watch_.Observe(), timers_, watch_.now()), map->epoch);
       failing = false;
     } catch (const std::exception& error) {
       if (!std::exchange(failing, true))
@@ -48,11 +48,11 @@ void Controller::Run(const std::stop_token& stop) {
 
 // If another router was first, its map wakes this one.
 void Controller::Store(Decision decision, uint64_t epoch) {
-  ReachFailpoint(decision.notes, MapNote::Kind::kPromotion, "promoting");
-  ReachFailpoint(decision.notes, MapNote::Kind::kMoveFlipped, "move-flipping");
+  ReachFailpoint(decision.events, MapEvent::Kind::kPromotion, "promoting");
+  ReachFailpoint(decision.events, MapEvent::Kind::kMoveFlipped, "move-flipping");
   if (decision.next && !store_.CompareAndSwap(std::make_shared<const ClusterMap>(std::move(*decision.next)))) return;
-  LogNotes(decision.notes, decision.next ? epoch + 1 : epoch);
-  ReachFailpoint(decision.notes, MapNote::Kind::kMovePlanned, "move-planned");
+  LogEvents(decision.events, decision.next ? epoch + 1 : epoch);
+  ReachFailpoint(decision.events, MapEvent::Kind::kMovePlanned, "move-planned");
 }
 
 }  // namespace ringcache

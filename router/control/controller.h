@@ -14,7 +14,7 @@
 namespace ringcache {
 
 // `epoch` is that of the map which has the changes.
-void LogNotes(const std::vector<MapNote>& notes, uint64_t epoch);
+void LogEvents(const std::vector<MapEvent>& events, uint64_t epoch);
 
 class Controller {
  public:
@@ -31,7 +31,7 @@ class Controller {
   MapStore& store_;
   Wakeup wakeup_;
   NodeWatch watch_;
-  Patience patience_;
+  WaitTimers timers_;
   MapStore::Subscription subscription_;
   std::jthread thread_;
 };

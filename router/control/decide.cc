@@ -4,8 +4,8 @@
 
 namespace ringcache {
 
-Decision Decide(const ClusterMap& map, const Observations& observations, Patience& patience, Millis now) {
-  patience.BeginDecision(now);
+Decision Decide(const ClusterMap& map, const Observations& observations, WaitTimers& timers, Millis now) {
+  timers.BeginDecision(now);
   MapDraft draft(map, observations);
 
   // Usually that map is on its way here. If the store was put back in time instead, changing this one would count its
@@ -13,22 +13,23 @@ Decision Decide(const ClusterMap& map, const Observations& observations, Patienc
   const auto ahead =
       std::ranges::find_if(draft.nodes(), [&](const SeenNode& node) { return node.state->epoch > map.epoch; });
   if (ahead != draft.nodes().end()) {
-    if (patience.JustRanOut({Patience::For::kLaterMap}, Millis(3000))) {
-      draft.Say(MapNote::Kind::kAlarm, "node {} follows epoch {}, but this router's map has {}: the topology is frozen",
-                ahead->id(), ahead->state->epoch, map.epoch);
+    if (timers.JustRanOut({WaitTimers::For::kLaterMap}, Millis(3000))) {
+      draft.Say(MapEvent::Kind::kAlarm,
+                "node {} follows epoch {}, but this router's map has {}: the topology is frozen", ahead->id(),
+                ahead->state->epoch, map.epoch);
     }
-    patience.KeepWaiting();
-    return {std::nullopt, std::move(draft.notes)};
+    timers.KeepWaiting();
+    return {std::nullopt, std::move(draft.events)};
   }
 
-  TendPrimaries(draft, patience);
-  TendMoves(draft, patience);
-  PlaceNodes(draft, patience);
+  DecidePrimaries(draft, timers);
+  DecideMoves(draft, timers);
+  PlaceNodes(draft, timers);
   if (draft.map.shards == map.shards && draft.map.moves == map.moves && draft.map.owners == map.owners) {
-    return {std::nullopt, std::move(draft.notes)};
+    return {std::nullopt, std::move(draft.events)};
   }
   ++draft.map.epoch;
-  return {std::move(draft.map), std::move(draft.notes)};
+  return {std::move(draft.map), std::move(draft.events)};
 }
 
 }  // namespace ringcache

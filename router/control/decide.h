@@ -9,21 +9,21 @@
 #include <vector>
 
 #include "router/control/map_draft.h"
-#include "router/control/patience.h"
+#include "router/control/wait_timers.h"
 
 namespace ringcache {
 
 struct Decision {
   std::optional<ClusterMap> next;  // with the next epoch; nothing if the map is to stay
-  std::vector<MapNote> notes;      // true only once `next`, if any, is stored
+  std::vector<MapEvent> events;    // true only once `next`, if any, is stored
 };
 
 // `now` is by any clock that stands still while this router does.
-Decision Decide(const ClusterMap& map, const Observations& observations, Patience& patience, Millis now);
+Decision Decide(const ClusterMap& map, const Observations& observations, WaitTimers& timers, Millis now);
 
 // Its parts, in order.
-void TendPrimaries(MapDraft& draft, Patience& patience);  // in-sync sets, failover and handover
-void TendMoves(MapDraft& draft, Patience& patience);      // takes slots to their goal, and removes emptied shards
-void PlaceNodes(MapDraft& draft, Patience& patience);     // which node is in which shard
+void DecidePrimaries(MapDraft& draft, WaitTimers& timers);  // in-sync sets, failover and handover
+void DecideMoves(MapDraft& draft, WaitTimers& timers);      // takes slots to their goal, and removes emptied shards
+void PlaceNodes(MapDraft& draft, WaitTimers& timers);       // which node is in which shard
 
 }  // namespace ringcache

@@ -37,7 +37,7 @@ bool IsListedInSync(const Shard& shard, std::string_view node_id);
 
 void EndHandover(Shard& shard);
 
-struct MapNote {
+struct MapEvent {
   enum class Kind : uint8_t { kChange, kAlarm, kPromotion, kMovePlanned, kMoveFlipped };
 
   Kind kind;
@@ -79,17 +79,17 @@ class MapDraft {
   void AbortMove(uint64_t id, std::string_view cause);
 
   template <class... Args>
-  void Say(MapNote::Kind kind, fmt::format_string<Args...> format, Args&&... args) {
-    notes.push_back({kind, fmt::format(format, std::forward<Args>(args)...)});
+  void Say(MapEvent::Kind kind, fmt::format_string<Args...> format, Args&&... args) {
+    events.push_back({kind, fmt::format(format, std::forward<Args>(args)...)});
   }
 
   template <class... Args>
   void Say(fmt::format_string<Args...> format, Args&&... args) {
-    Say(MapNote::Kind::kChange, format, std::forward<Args>(args)...);
+    Say(MapEvent::Kind::kChange, format, std::forward<Args>(args)...);
   }
 
   ClusterMap map;  // still with the present epoch
-  std::vector<MapNote> notes;
+  std::vector<MapEvent> events;
 
  private:
   std::vector<SeenNode> nodes_;

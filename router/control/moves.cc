@@ -25,7 +25,7 @@ void GiveSlots(ClusterMap& map, const SlotMove& move) {
 }
 
 // Returns whether it flipped.
-bool FollowMove(MapDraft& draft, Patience& patience, const SlotMove& move) {
+bool FollowMove(MapDraft& draft, WaitTimers& timers, const SlotMove& move) {
   const Shard& from = *draft.map.FindShard(move.from);
   const Shard& to = *draft.map.FindShard(move.to);
   const SeenNode& source = draft.node(from.primary);
@@ -35,7 +35,7 @@ bool FollowMove(MapDraft& draft, Patience& patience, const SlotMove& move) {
   } else if (source.state->failed_move == move.id) {
     draft.AbortMove(move.id, "the source has given up");
   } else if (source.state->sealed_move == move.id && target.alive()) {
-    draft.Say(MapNote::Kind::kMoveFlipped, "{} slots have moved from shard {} to shard {}", CountSlots(move.slots),
+    draft.Say(MapEvent::Kind::kMoveFlipped, "{} slots have moved from shard {} to shard {}", CountSlots(move.slots),
               move.from, move.to);
     GiveSlots(draft.map, move);
     std::erase(draft.map.moves, move);
@@ -43,7 +43,7 @@ bool FollowMove(MapDraft& draft, Patience& patience, const SlotMove& move) {
   } else if (!from.successor.empty() || !to.successor.empty()) {
     draft.AbortMove(move.id, "one of them is being handed over");
   } else if (((source.down() && target.alive()) || (target.down() && source.alive())) &&
-             patience.RanOut({Patience::For::kMoveParty, move.id}, kPartyLimit)) {
+             timers.RanOut({WaitTimers::For::kMoveParty, move.id}, kPartyLimit)) {
     draft.AbortMove(move.id, fmt::format("node {} does not answer", source.down() ? source.id() : target.id()));
   }
   return false;
@@ -54,7 +54,7 @@ const SeenNode* PrimaryFitToMove(const MapDraft& draft, const Shard& shard) {
   return primary != nullptr && !primary->state->leaving && shard.successor.empty() ? primary : nullptr;
 }
 
-bool CanTakeSlots(const MapDraft& draft, Patience& patience, const Shard& shard) {
+bool CanTakeSlots(const MapDraft& draft, WaitTimers& timers, const Shard& shard) {
   const SeenNode* const primary = PrimaryFitToMove(draft, shard);
   if (primary == nullptr || primary->state->disk_failed) return false;
   // A router without a link would miss what the new owner publishes.
@@ -62,7 +62,7 @@ bool CanTakeSlots(const MapDraft& draft, Patience& patience, const Shard& shard)
     return std::ranges::count(primary->state->linked_routers, router.id) != 0;
   });
   return (linked && shard.in_sync.size() > draft.map.shape.replicas) ||
-         patience.RanOut({Patience::For::kTarget, shard.term, shard.primary}, kTargetLimit);
+         timers.RanOut({WaitTimers::For::kTarget, shard.term, shard.primary}, kTargetLimit);
 }
 
 // Under a limit, about a second's worth: that is all that a cancelled or aborted batch wastes.
@@ -85,7 +85,7 @@ std::vector<SlotRange> FirstBatch(const std::vector<SlotRange>& slots, size_t si
   return batch;
 }
 
-void PlanMoves(MapDraft& draft, Patience& patience, const std::set<ShardId>& just_flipped) {
+void PlanMoves(MapDraft& draft, WaitTimers& timers, const std::set<ShardId>& just_flipped) {
   ClusterMap& map = draft.map;
   for (const SlotMove& pending : map.PendingMoves()) {
     const Shard& from = *map.FindShard(pending.from);
@@ -95,14 +95,14 @@ void PlanMoves(MapDraft& draft, Patience& patience, const std::set<ShardId>& jus
       GiveSlots(map, pending);
       continue;
     }
-    if (!CanTakeSlots(draft, patience, *map.FindShard(pending.to))) continue;
+    if (!CanTakeSlots(draft, timers, *map.FindShard(pending.to))) continue;
     const SeenNode* const source = PrimaryFitToMove(draft, from);
     if (source == nullptr || std::ranges::count(map.moves, from.id, &SlotMove::from) != 0) continue;
-    if (!just_flipped.contains(from.id) && patience.SawMoveFrom(from.id, kMovePause)) continue;
+    if (!just_flipped.contains(from.id) && timers.SawMoveFrom(from.id, kMovePause)) continue;
     const SlotMove& move =
         map.moves.emplace_back(SlotMove{draft.next_epoch() << 16 | from.id, from.id, pending.to,
                                         FirstBatch(pending.slots, BatchSize(map, from.id, *source->state))});
-    draft.Say(MapNote::Kind::kMovePlanned, "moving {} of {} slots from shard {} to shard {}", CountSlots(move.slots),
+    draft.Say(MapEvent::Kind::kMovePlanned, "moving {} of {} slots from shard {} to shard {}", CountSlots(move.slots),
               CountSlots(pending.slots), move.from, move.to);
   }
 }
@@ -120,14 +120,14 @@ void RemoveEmptiedShards(MapDraft& draft) {
 
 }  // namespace
 
-void TendMoves(MapDraft& draft, Patience& patience) {
+void DecideMoves(MapDraft& draft, WaitTimers& timers) {
   RemoveEmptiedShards(draft);
   std::set<ShardId> just_flipped;
   for (const SlotMove& move : std::vector(draft.map.moves)) {
-    patience.NoteMoveFrom(move.from);
-    if (FollowMove(draft, patience, move)) just_flipped.insert(move.from);
+    timers.NoteMoveFrom(move.from);
+    if (FollowMove(draft, timers, move)) just_flipped.insert(move.from);
   }
-  if (draft.map.owners != draft.map.goal) PlanMoves(draft, patience, just_flipped);
+  if (draft.map.owners != draft.map.goal) PlanMoves(draft, timers, just_flipped);
 }
 
 }  // namespace ringcache

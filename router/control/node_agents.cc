@@ -57,7 +57,7 @@ class NodeAgents::Calls {
 NodeAgents::NodeAgents() : calls_(std::make_unique<Calls>()) {}
 NodeAgents::~NodeAgents() = default;
 
-ClusterStatus NodeAgents::Survey(const ClusterMap& map, uint64_t min_epoch, const Observations& known) {
+ClusterStatus NodeAgents::Poll(const ClusterMap& map, uint64_t min_epoch, const Observations& known) {
   std::vector<Exchange<v1::DescribeRequest, v1::NodeState>> exchanges(map.nodes.size());
   std::latch unanswered(std::ssize(exchanges));
   for (size_t i = 0; i < exchanges.size(); ++i) {

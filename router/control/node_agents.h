@@ -19,7 +19,7 @@ class NodeAgents {
 
   // Asks the map's nodes at once, each after it follows a map of `min_epoch`, and waits up to a second for them. It
   // does not wait for those that are known to be silent.
-  ClusterStatus Survey(const ClusterMap& map, uint64_t min_epoch, const Observations& known);
+  ClusterStatus Poll(const ClusterMap& map, uint64_t min_epoch, const Observations& known);
 
   // Whether that process answers within a second, busy or not.
   bool IsAlive(const Member& node);

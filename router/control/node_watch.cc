@@ -146,7 +146,7 @@ class NodeWatch::Streams {
     // Until it follows a map, it has nothing to say.
     if (state.epoch == 0) return;
     stream.last_event = now_;
-    news_ |= !SameButForFigures(state, stream.seen.state);
+    news_ |= !SameButForStats(state, stream.seen.state);
     stream.seen.state = std::move(state);
     Judge(stream, Millis(stream.report.busy_millis()) < kStuckEngine ? Health::kAlive : Health::kSilent);
   }

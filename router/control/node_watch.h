@@ -14,7 +14,7 @@ namespace ringcache {
 
 class NodeWatch {
  public:
-  // `changed` is called on the watch's thread whenever there is news other than figures.
+  // `changed` is called on the watch's thread whenever there is news other than stats.
   explicit NodeWatch(std::function<void()> changed);
   ~NodeWatch();
 

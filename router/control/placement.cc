@@ -43,8 +43,8 @@ int Crowding(const SeenNode& node, const Crew& crew, const SeenNode* without = n
 
 class Placement {
  public:
-  Placement(MapDraft& draft, Patience& patience)
-      : draft_(draft), patience_(patience), wanted_(draft.map.shape.replicas + 1), spares_(draft.Spares()) {}
+  Placement(MapDraft& draft, WaitTimers& timers)
+      : draft_(draft), timers_(timers), wanted_(draft.map.shape.replicas + 1), spares_(draft.Spares()) {}
 
   void Run() {
     for (Shard& shard : draft_.map.shards) {
@@ -73,7 +73,7 @@ class Placement {
       const SeenNode& replica = draft_.node(id);
       // While the primary keeps it in sync, it is only this router that cannot see it.
       const bool lost = !replica.alive() && !IsListedInSync(shard, id) &&
-                        patience_.RanOut({Patience::For::kReplica, shard.id, id}, kReplicaGrace);
+                        timers_.RanOut({WaitTimers::For::kReplica, shard.id, id}, kReplicaGrace);
       (lost || unfit(replica) ? crew.others : crew.keepers).push_back(&replica);
     }
     return crew;
@@ -195,7 +195,7 @@ class Placement {
   }
 
   MapDraft& draft_;
-  Patience& patience_;
+  WaitTimers& timers_;
   size_t wanted_;  // copies of each shard
   std::vector<const SeenNode*> spares_;
   std::vector<Crew> crews_;
@@ -203,6 +203,6 @@ class Placement {
 
 }  // namespace
 
-void PlaceNodes(MapDraft& draft, Patience& patience) { Placement(draft, patience).Run(); }
+void PlaceNodes(MapDraft& draft, WaitTimers& timers) { Placement(draft, timers).Run(); }
 
 }  // namespace ringcache

@@ -20,7 +20,7 @@ void TakeProposal(MapDraft& draft, Shard& shard, const SeenNode& primary) {
     const bool wanted = std::ranges::count(proposal->in_sync, replica.copy()) != 0;
     if (wanted && IsInSync(shard, replica)) continue;
     if (IsListedInSync(shard, id)) {
-      draft.Say(MapNote::Kind::kAlarm, "shard {}: replica {} is out of sync, because {}", shard.id, id,
+      draft.Say(MapEvent::Kind::kAlarm, "shard {}: replica {} is out of sync, because {}", shard.id, id,
                 IsInSync(shard, replica) ? "its primary has lost it" : "it has restarted");
       draft.DropFromSync(shard, id);
     }
@@ -51,7 +51,7 @@ void ConsiderHandover(MapDraft& draft, Shard& shard, const SeenNode& primary) {
   }
 }
 
-void FinishHandover(MapDraft& draft, Patience& patience, Shard& shard, const SeenNode& primary) {
+void FinishHandover(MapDraft& draft, WaitTimers& timers, Shard& shard, const SeenNode& primary) {
   const SeenNode& successor = draft.node(shard.successor);
   // An older report may be of a handover that was called off, after which the primary served again.
   const bool stopped = primary.state->handed_over_term == shard.term && primary.state->epoch >= shard.successor_since;
@@ -61,8 +61,8 @@ void FinishHandover(MapDraft& draft, Patience& patience, Shard& shard, const See
     if (!primary.sound()) std::erase(in_sync, primary.copy());
     draft.Promote(shard, successor);
     shard.in_sync = std::move(in_sync);
-  } else if (patience.RanOut({Patience::For::kHandover, shard.successor_since, shard.successor}, kHandoverLimit)) {
-    draft.Say(MapNote::Kind::kAlarm, "shard {}: the handover to node {} is off, because it took too long", shard.id,
+  } else if (timers.RanOut({WaitTimers::For::kHandover, shard.successor_since, shard.successor}, kHandoverLimit)) {
+    draft.Say(MapEvent::Kind::kAlarm, "shard {}: the handover to node {} is off, because it took too long", shard.id,
               successor.id());
     EndHandover(shard);
   }
@@ -102,12 +102,12 @@ Survivors FindSurvivors(const MapDraft& draft, const Shard& shard, bool primary_
   return found;
 }
 
-void ReplacePrimary(MapDraft& draft, Patience& patience, Shard& shard, const SeenNode& old) {
+void ReplacePrimary(MapDraft& draft, WaitTimers& timers, Shard& shard, const SeenNode& old) {
   const bool restarted = !IsInSync(shard, old);
   const Survivors found = FindSurvivors(draft, shard, restarted);
   const auto promote = [&](const SeenNode& node, std::string_view why) {
     const std::string_view fate = restarted ? "has restarted" : old.health == Health::kDead ? "is dead" : "is silent";
-    draft.Say(MapNote::Kind::kPromotion, "shard {}: node {} is the primary, because node {} {}; {}", shard.id,
+    draft.Say(MapEvent::Kind::kPromotion, "shard {}: node {} is the primary, because node {} {}; {}", shard.id,
               node.id(), old.id(), fate, why);
     draft.Promote(shard, node);
   };
@@ -115,12 +115,12 @@ void ReplacePrimary(MapDraft& draft, Patience& patience, Shard& shard, const See
   if (found.undecided) return;
   if (found.whole != nullptr) return promote(*found.whole, "it was in sync, and its log is whole");
   if (found.absent != nullptr) {
-    if (!patience.JustRanOut({Patience::For::kCopies, shard.term, shard.primary}, kUnservedAlarm)) return;
-    draft.Say(MapNote::Kind::kAlarm,
+    if (!timers.JustRanOut({WaitTimers::For::kCopies, shard.term, shard.primary}, kUnservedAlarm)) return;
+    draft.Say(MapEvent::Kind::kAlarm,
               "shard {} is not served, and waits for node {}; if that is lost for good, run: ringcache reset-shard {}",
               shard.id, found.absent->id(), shard.id);
   } else if (found.highest->state->position == LogPosition{}) {
-    draft.Say(MapNote::Kind::kAlarm, "shard {} starts empty: every copy of it has restarted, and none kept a log",
+    draft.Say(MapEvent::Kind::kAlarm, "shard {} starts empty: every copy of it has restarted, and none kept a log",
               shard.id);
     promote(*found.highest, "no copy has any data");
   } else {
@@ -130,17 +130,16 @@ void ReplacePrimary(MapDraft& draft, Patience& patience, Shard& shard, const See
 
 }  // namespace
 
-void TendPrimaries(MapDraft& draft, Patience& patience) {
+void DecidePrimaries(MapDraft& draft, WaitTimers& timers) {
   for (Shard& shard : draft.map.shards) {
     if (shard.primary.empty()) continue;
     const SeenNode& primary = draft.node(shard.primary);
     if (primary.down() || !IsInSync(shard, primary)) {
-      ReplacePrimary(draft, patience, shard, primary);
+      ReplacePrimary(draft, timers, shard, primary);
     } else if (primary.alive()) {
       TakeProposal(draft, shard, primary);
       ReleaseLeavingReplicas(draft, shard);
-      shard.successor.empty() ? ConsiderHandover(draft, shard, primary)
-                              : FinishHandover(draft, patience, shard, primary);
+      shard.successor.empty() ? ConsiderHandover(draft, shard, primary) : FinishHandover(draft, timers, shard, primary);
     }
   }
 }

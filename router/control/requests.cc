@@ -166,7 +166,7 @@ void Drain(MapDraft& draft, const std::string& node_id) {
   const auto stays = [&](const std::string& id) { return draft.node(id).employable(); };
   const size_t left = std::ranges::count_if(shard->replicas, stays) + (stays(shard->primary) ? 1 : 0);
   if (left > draft.map.shape.replicas) return;
-  draft.Say(MapNote::Kind::kAlarm, "there is no spare, so shard {} will {} until another node joins", shard->id,
+  draft.Say(MapEvent::Kind::kAlarm, "there is no spare, so shard {} will {} until another node joins", shard->id,
             left == 0 ? "stay where it is" : "lack a copy");
 }
 
@@ -199,7 +199,7 @@ void ResetShard(MapDraft& draft, uint32_t shard_id, bool keep_stale) {
   const auto has_data = [](const SeenNode* node) { return node != nullptr && node->state->position != LogPosition{}; };
   if (has_data(in_sync) || (keep_stale && has_data(stale))) {
     const SeenNode& node = has_data(in_sync) ? *in_sync : *stale;
-    draft.Say(MapNote::Kind::kAlarm, "shard {} is reset to the {} keys of node {}, which {}: later writes are lost",
+    draft.Say(MapEvent::Kind::kAlarm, "shard {} is reset to the {} keys of node {}, which {}: later writes are lost",
               shard_id, node.state->keys, node.id(),
               &node == in_sync ? "was in sync until it restarted" : "is out of sync");
     return draft.Promote(shard, node);
@@ -208,10 +208,10 @@ void ResetShard(MapDraft& draft, uint32_t shard_id, bool keep_stale) {
   const SeenNode* node = in_sync != nullptr ? in_sync : stale;
   if (node == nullptr && spares.empty()) Refuse("no node could take shard {}; start one with --join", shard_id);
   if (node == nullptr) node = spares.front();
-  draft.Say(MapNote::Kind::kAlarm, "shard {} is reset, and starts empty on node {}: all its keys are lost", shard_id,
+  draft.Say(MapEvent::Kind::kAlarm, "shard {} is reset, and starts empty on node {}: all its keys are lost", shard_id,
             node->id());
   if (has_data(stale)) {
-    draft.Say(MapNote::Kind::kAlarm, "the {} keys of node {}, which is out of sync, are not kept", stale->state->keys,
+    draft.Say(MapEvent::Kind::kAlarm, "the {} keys of node {}, which is out of sync, are not kept", stale->state->keys,
               stale->id());
   }
   draft.Promote(shard, *node);

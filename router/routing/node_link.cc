@@ -46,7 +46,7 @@ void NodeLink::End(bool orderly) {
   failing_ = true;
   const bool welcomed = std::exchange(welcomed_, false);
   timer_.After(backoff_, [this] { Connect(); });
-  backoff_ = std::clamp(2 * backoff_, Millis(1), kTendPeriod);
+  backoff_ = std::clamp(2 * backoff_, Millis(1), kTickPeriod);
   context_.owner.OnLost(*this, {welcomed, orderly, output_starts_a_frame_ ? ended->output().view() : ""});
 }
 
@@ -84,7 +84,7 @@ void NodeLink::OnInput() {
   }
 }
 
-void NodeLink::Tend() {
+void NodeLink::Tick() {
   if (!stream_) return;
   // Not at the welcome, or a node that ends each link at once would be called without a pause.
   if (welcomed_) backoff_ = {};

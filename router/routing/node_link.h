@@ -15,7 +15,7 @@ namespace ringcache {
 
 class NodeLink : private Stream::Handler {
  public:
-  static constexpr Millis kTendPeriod{250};
+  static constexpr Millis kTickPeriod{250};
 
   // What is known of the requests that a connection has left unanswered.
   struct Loss {
@@ -75,8 +75,8 @@ class NodeLink : private Stream::Handler {
   // Likewise, but what the node has sent already is read first.
   void FailSoon(std::string reason);
 
-  // Every kTendPeriod.
-  void Tend();
+  // Every kTickPeriod.
+  void Tick();
 
  private:
   void OnInput() override;

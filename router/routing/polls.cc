@@ -9,11 +9,11 @@ constexpr Millis kPatienceWithStandbys{100};
 
 }  // namespace
 
-void Polls::Ask(link::Kind question, std::function<void(const Figures&)> done) {
+void Polls::Ask(link::Kind question, std::function<void(const Stats&)> done) {
   const ClusterMap& map = links_.map();
   const auto poll = std::make_shared<Poll>(Poll{.done = std::move(done)});
-  poll->figures.Add("ringcache_shards", map.shards.size());
-  poll->figures.Add("ringcache_epoch", map.epoch);
+  poll->stats.Add("ringcache_shards", map.shards.size());
+  poll->stats.Add("ringcache_epoch", map.epoch);
   for (const Shard& shard : map.shards) {
     const Peer* const primary = links_.PrimaryOf(shard.id);
     if (primary == nullptr || !primary->promising()) CountUnreachable(*poll, shard.id);
@@ -31,13 +31,13 @@ void Polls::Ask(link::Kind question, std::function<void(const Figures&)> done) {
   CountAnswer(*poll);
 }
 
-bool Polls::OnAnswer(const Peer& peer, std::string_view figures) {
+bool Polls::OnAnswer(const Peer& peer, std::string_view stats) {
   std::deque<Question>& questions = questions_[peer.index];
   if (questions.empty()) return false;
   const Question question = std::move(questions.front());
   questions.pop_front();
   if (!question.poll) return true;
-  if (question.shard != kNoShard) question.poll->figures.AddWritten(figures);
+  if (question.shard != kNoShard) question.poll->stats.AddWritten(stats);
   CountAnswer(*question.poll);
   return true;
 }
@@ -68,12 +68,12 @@ void Polls::PassOverLaggards() {
 
 void Polls::CountUnreachable(Poll& poll, ShardId shard) const {
   const auto& owners = links_.map().owners;
-  poll.figures.Add("ringcache_unreachable_shards", int64_t{1});
-  poll.figures.Add("unreachable_slots", std::count(owners.begin(), owners.begin() + kShardedSlots, shard));
+  poll.stats.Add("ringcache_unreachable_shards", int64_t{1});
+  poll.stats.Add("unreachable_slots", std::count(owners.begin(), owners.begin() + kShardedSlots, shard));
 }
 
 void Polls::CountAnswer(Poll& poll) {
-  if (--poll.unanswered == 0) poll.done(poll.figures);
+  if (--poll.unanswered == 0) poll.done(poll.stats);
 }
 
 }  // namespace ringcache

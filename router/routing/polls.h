@@ -1,6 +1,6 @@
 // The questions that one event loop has put to the nodes, and the sums of their answers.
 //
-// A poll waits for the primaries for as long as their links last, and only their figures count. Other nodes are asked
+// A poll waits for the primaries for as long as their links last, and only their stats count. Other nodes are asked
 // just so that they are up to date when they take over, and get a moment to answer.
 #pragma once
 
@@ -9,7 +9,7 @@
 #include <map>
 #include <memory>
 
-#include "common/link/figures.h"
+#include "common/link/stats.h"
 #include "router/routing/links.h"
 
 namespace ringcache {
@@ -19,17 +19,17 @@ class Polls {
   Polls(EventLoop& loop, const Links& links) : links_(links), timer_(loop) {}
 
   // As Backend::Poll.
-  void Ask(link::Kind question, std::function<void(const Figures&)> done);
+  void Ask(link::Kind question, std::function<void(const Stats&)> done);
 
   // Returns false if that node was asked nothing.
-  bool OnAnswer(const Peer& peer, std::string_view figures);
+  bool OnAnswer(const Peer& peer, std::string_view stats);
   void OnLost(const Peer& peer);
 
  private:
   struct Poll {
-    Figures figures;
+    Stats stats;
     size_t unanswered = 1;
-    std::function<void(const Figures&)> done;
+    std::function<void(const Stats&)> done;
   };
 
   struct Question {

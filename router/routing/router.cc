@@ -31,14 +31,14 @@ Router::Router(FrontEndGroup& group, EventLoop& loop, ControlPlane& control, Fun
       links_({loop, control, *this, {.origin = SecureRandom(), .router = group.facts().RouterId()}}),
       polls_(loop, links_),
       front_end_(group, loop, *this),
-      tend_timer_(loop),
+      tick_timer_(loop),
       retry_timer_(loop) {
-  tend_timer_.Every(NodeLink::kTendPeriod, [this] { Tend(); });
+  tick_timer_.Every(NodeLink::kTickPeriod, [this] { Tick(); });
 }
 
-void Router::Tend() {
+void Router::Tick() {
   links_.ForEach([](Peer& peer) {
-    peer.Tend();
+    peer.Tick();
     if (peer.welcomed()) peer.supply.Trim(peer);
   });
   if (free_scatters_.size() == scatters_.size()) {
@@ -216,7 +216,7 @@ void Router::OnWelcome(NodeLink& link) {
   RetrySoon();
 }
 
-void Router::Poll(Kind question, std::function<void(const Figures&)> done) { polls_.Ask(question, std::move(done)); }
+void Router::Poll(Kind question, std::function<void(const Stats&)> done) { polls_.Ask(question, std::move(done)); }
 
 void Router::Configure(SettingsEdit edit, std::function<void(const std::string&)> done) {
   control_.Configure(std::move(edit), std::move(done));

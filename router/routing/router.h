@@ -66,7 +66,7 @@ class Router final : private Backend, private NodeLink::Owner {
   void Unwatch(const Session& session, SlotNeed slot) override;
   void Unblock(const Session& session, link::Notice how) override;
   void Subscribe(link::Topic kind, std::string_view name, size_t subscribers) override;
-  void Poll(link::Kind question, std::function<void(const Figures&)> done) override;
+  void Poll(link::Kind question, std::function<void(const Stats&)> done) override;
   void Configure(SettingsEdit edit, std::function<void(const std::string&)> done) override;
   void OnConnecting(NodeLink& link) override;
   void OnWelcome(NodeLink& link) override;
@@ -74,7 +74,7 @@ class Router final : private Backend, private NodeLink::Owner {
   void OnLost(NodeLink& link, const NodeLink::Loss& loss) override;
 
   // Sending.
-  void Tend();
+  void Tick();
   void FailMovedWatches(const ClusterMap& next);
   void OfferScripts();
   void SendToSlot(Session& session, const Request& request, SlotNeed slot);
@@ -124,7 +124,7 @@ class Router final : private Backend, private NodeLink::Owner {
   std::vector<std::string_view> words_;
   Buffer merged_;
   FrontEnd front_end_;
-  Timer tend_timer_;
+  Timer tick_timer_;
   Timer retry_timer_;
 };
 

@@ -1,4 +1,4 @@
-// What comes back from the nodes: replies, events and figures, or the loss of a link.
+// What comes back from the nodes: replies, events and stats, or the loss of a link.
 #include <algorithm>
 
 #include "router/routing/router.h"
@@ -65,7 +65,7 @@ void Router::Conclude(Session& session, Ticket ticket, std::string_view reply) {
 // A frame that answers no client's request.
 bool Router::OnUnasked(const Peer& peer, const link::Frame& frame) {
   const Kind kind = frame.header().kind;
-  if (kind == Kind::kFigures) return polls_.OnAnswer(peer, frame.body());
+  if (kind == Kind::kStats) return polls_.OnAnswer(peer, frame.body());
   if (kind == Kind::kKeptScript) script_offers_.OnKept(frame.body());
   kind == Kind::kFunctions ? functions_.Offer(frame.body()) : front_end_.OnEvent(frame);
   return true;
@@ -74,7 +74,7 @@ bool Router::OnUnasked(const Peer& peer, const link::Frame& frame) {
 bool Router::OnFrame(NodeLink& link, const link::Frame& frame) {
   const link::Header& header = frame.header();
   Peer& peer = static_cast<Peer&>(link);
-  if (header.kind >= Kind::kFigures) return OnUnasked(peer, frame);
+  if (header.kind >= Kind::kStats) return OnUnasked(peer, frame);
   Session* const session = front_end_.session(header.client);
   if (session == nullptr || !Awaits(*session, header.request, peer.index)) return false;
 

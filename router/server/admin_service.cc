@@ -8,7 +8,7 @@ namespace ringcache {
 
 grpc::Status AdminService::GetStatus(Context* /*context*/, const v1::StatusRequest* /*call*/,
                                      v1::ClusterStatus* reply) {
-  ClusterStatus status = agents_.Survey(WithoutSecrets(*store_.Latest()), 0, controller_.Observe());
+  ClusterStatus status = agents_.Poll(WithoutSecrets(*store_.Latest()), 0, controller_.Observe());
   status.store_fault = store_.fault();
   *reply = ToProto(status);
   return grpc::Status::OK;
@@ -58,12 +58,12 @@ grpc::Status AdminService::ResetShard(Context* /*context*/, const v1::ResetShard
 }
 
 grpc::Status AdminService::Change(bool dry_run, v1::ChangeReply& reply, const std::function<void(MapDraft&)>& edit) {
-  std::vector<MapNote> notes;
+  std::vector<MapEvent> events;
   const auto edited = [&](const ClusterMap& map) {
     const Observations observations = controller_.Observe();
     MapDraft draft(map, observations);
     edit(draft);
-    notes = std::move(draft.notes);
+    events = std::move(draft.events);
     return std::move(draft.map);
   };
   try {
@@ -74,8 +74,8 @@ grpc::Status AdminService::Change(bool dry_run, v1::ChangeReply& reply, const st
   } catch (const std::exception& error) {
     return {grpc::StatusCode::UNAVAILABLE, fmt::format("cannot change the map: {}", error.what())};
   }
-  if (!dry_run) LogNotes(notes, reply.map().epoch());
-  for (const MapNote& note : notes) reply.add_notes(note.text);
+  if (!dry_run) LogEvents(events, reply.map().epoch());
+  for (const MapEvent& event : events) reply.add_notes(event.text);
   return grpc::Status::OK;
 }
 

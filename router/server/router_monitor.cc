@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "common/monitor/figure_metrics.h"
+#include "common/monitor/stat_metrics.h"
 #include "common/session/front_end.h"
 #include "router/server/status_page.h"
 
 namespace ringcache {
 namespace {
 
-constexpr FigureMetric kKeyspaceMetrics[] = {
+constexpr StatMetric kKeyspaceMetrics[] = {
     {"keyspace_hits", "cluster_keyspace_hits_total", "Reads that found their key, on all primaries."},
     {"keyspace_misses", "cluster_keyspace_misses_total", "Reads that did not find their key, on all primaries."},
     {"expired_keys", "cluster_keys_expired_total", "Keys that primaries removed at their deadline."},
@@ -66,11 +66,11 @@ RouterMonitor::RouterMonitor(Monitor& monitor, FrontEndGroup& group, const MapSt
       group_(group),
       store_(store),
       controller_(controller),
-      clients_(monitor.loop(), [this](const Reading<Figures>::Supply& supply) { ReportClients(group_, {}, supply); }),
-      keyspace_(monitor.loop(), [this](const Reading<Figures>::Supply& supply) {
+      clients_(monitor.loop(), [this](const Reading<Stats>::Supply& supply) { ReportClients(group_, {}, supply); }),
+      keyspace_(monitor.loop(), [this](const Reading<Stats>::Supply& supply) {
         OnOneFrontEnd(group_, [this, supply](FrontEnd& front_end) {
           front_end.backend().Poll(link::Kind::kReport,
-                                   [this, supply](const Figures& polled) { supply(Accumulate(polled)); });
+                                   [this, supply](const Stats& polled) { supply(Accumulate(polled)); });
         });
       }) {
   monitor.Attach(*this, &group);
@@ -81,14 +81,14 @@ void RouterMonitor::Refresh(std::function<void()> then) {
 }
 
 // A sum over other primaries than before would jump, so such a step is left out.
-const Figures& RouterMonitor::Accumulate(const Figures& polled) {
-  Figures now = polled;
+const Stats& RouterMonitor::Accumulate(const Stats& polled) {
+  Stats now = polled;
   const MapPointer map = store_.Latest();
   for (const Shard& shard : map->shards) now.Add("terms", shard.term);
   const auto same = [&](std::string_view name) { return now[name] == last_polled_[name]; };
   const bool comparable = last_polled_.all().empty() || (same("terms") && same("ringcache_unreachable_shards"));
-  for (const FigureMetric& row : kKeyspaceMetrics) {
-    if (comparable) accumulated_.Add(row.figure, std::max<int64_t>(0, now[row.figure] - last_polled_[row.figure]));
+  for (const StatMetric& row : kKeyspaceMetrics) {
+    if (comparable) accumulated_.Add(row.stat, std::max<int64_t>(0, now[row.stat] - last_polled_[row.stat]));
   }
   last_polled_ = std::move(now);
   return accumulated_;
@@ -105,11 +105,11 @@ ClusterStatus RouterMonitor::Status() const {
 }
 
 void RouterMonitor::Expose(Metrics& metrics) const {
-  if (const auto& figures = clients_.latest()) {
-    ExposeClients(*figures, metrics);
-    ExposeWork(*figures, metrics);
+  if (const auto& stats = clients_.latest()) {
+    ExposeClients(*stats, metrics);
+    ExposeWork(*stats, metrics);
   }
-  if (const auto& figures = keyspace_.latest()) ExposeFigures(kKeyspaceMetrics, *figures, metrics);
+  if (const auto& stats = keyspace_.latest()) ExposeStats(kKeyspaceMetrics, *stats, metrics);
   const ClusterStatus status = Status();
   ExposeTopology(status, metrics);
   ExposeNodes(status, metrics);
@@ -118,8 +118,8 @@ void RouterMonitor::Expose(Metrics& metrics) const {
 std::optional<HttpResponse> RouterMonitor::Page(std::string_view path) const {
   if (path == "/") return StatusPage();
   if (path != "/status.json") return std::nullopt;
-  return StatusJson(Status(), group_.facts().RouterId(), clients_.latest().value_or(Figures()),
-                    keyspace_.latest().value_or(Figures()));
+  return StatusJson(Status(), group_.facts().RouterId(), clients_.latest().value_or(Stats()),
+                    keyspace_.latest().value_or(Stats()));
 }
 
 }  // namespace ringcache

@@ -1,4 +1,4 @@
-// What a router tells over HTTP: its own figures, and the cluster as it sees it.
+// What a router tells over HTTP: its own stats, and the cluster as it sees it.
 #pragma once
 
 #include "common/monitor/monitor.h"
@@ -21,16 +21,16 @@ class RouterMonitor final : private Monitor::Subject {
   ClusterStatus Status() const;
 
   // On a front end's thread, with the sums of the primaries.
-  const Figures& Accumulate(const Figures& polled);
+  const Stats& Accumulate(const Stats& polled);
 
   Monitor& monitor_;
   FrontEndGroup& group_;
   const MapStore& store_;
   const Controller& controller_;
-  Figures last_polled_;
-  Figures accumulated_;
-  Reading<Figures> clients_;
-  Reading<Figures> keyspace_;
+  Stats last_polled_;
+  Stats accumulated_;
+  Reading<Stats> clients_;
+  Reading<Stats> keyspace_;
 };
 
 }  // namespace ringcache

@@ -28,7 +28,7 @@ MapPointer EditSettings(MapStore& store, const SettingsEdit& edit) {
 
 RouterProcess::RouterProcess(const Options& options, const Security& security)
     : security_(security),
-      monitor_(ReadHttpChoices(options, security), "router", "waiting for the cluster map"),
+      monitor_(ReadHttpOptions(options, security), "router", "waiting for the cluster map"),
       store_(OpenStore(options)),
       loops_(ReadRouterOptions(options).threads),
       listener_(std::in_place, loops_.front(), Address{options.Text("bind"), options.Port("port")}),
@@ -57,8 +57,8 @@ RouterProcess::RouterProcess(const Options& options, const Security& security)
               .pid = getpid(),
               .options = settings};
   self.options[kHttpPortOption] = std::to_string(monitor_.port());
-  Persevere([&] { roster_ = std::make_unique<RouterRoster>(*store_, self); });
-  group_.NumberClientsFrom(roster_->first_epoch());
+  Persevere([&] { registry_ = std::make_unique<RouterRegistry>(*store_, self); });
+  group_.NumberClientsFrom(registry_->first_epoch());
   router_monitor_.emplace(monitor_, group_, *store_, *controller_);
   const MapPointer map = store_->Latest();
   for (const auto& [name, text] : map->settings) {
@@ -92,12 +92,12 @@ void RouterProcess::Stop() {
   });
 }
 
-// Each loop is sent the new map before the swap returns. A node that misses the survey follows it when it is back.
+// Each loop is sent the new map before the swap returns. A node that misses the scan follows it when it is back.
 void RouterProcess::Configure(SettingsEdit edit, std::function<void(const std::string&)> done) {
   control_loop_.Post([this, edit = std::move(edit), done = std::move(done)] {
     try {
       const MapPointer map = EditSettings(*store_, edit);
-      agents_.Survey(*map, map->epoch, controller_->Observe());
+      agents_.Poll(*map, map->epoch, controller_->Observe());
     } catch (const std::exception& error) {
       return done(error.what());
     }
@@ -107,7 +107,7 @@ void RouterProcess::Configure(SettingsEdit edit, std::function<void(const std::s
 
 void RouterProcess::AskWhetherBusy(const Member& node, std::function<void()> busy) {
   agents_.AskHowLongBusy(node, [busy = std::move(busy)](Millis duration) {
-    if (duration >= NodeLink::kTendPeriod) busy();
+    if (duration >= NodeLink::kTickPeriod) busy();
   });
 }
 

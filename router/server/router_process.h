@@ -8,7 +8,7 @@
 
 #include "common/options/security.h"
 #include "router/control/controller.h"
-#include "router/control/router_roster.h"
+#include "router/control/router_registry.h"
 #include "router/routing/router.h"
 #include "router/server/admin_server.h"
 #include "router/server/inspection_relay.h"
@@ -49,7 +49,7 @@ class RouterProcess final : private ControlPlane {
   NodeAgents agents_;
   std::unique_ptr<Controller> controller_;
   std::unique_ptr<AdminServer> admin_;
-  std::unique_ptr<RouterRoster> roster_;
+  std::unique_ptr<RouterRegistry> registry_;
   std::optional<RouterMonitor> router_monitor_;
 };
 

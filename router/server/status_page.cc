@@ -7,7 +7,7 @@
 #include "common/base/json_text.h"
 #include "common/base/process.h"
 #include "common/base/random.h"
-#include "common/monitor/figure_metrics.h"
+#include "common/monitor/stat_metrics.h"
 #include "common/session/stats/latency.h"
 
 namespace ringcache {
@@ -60,7 +60,7 @@ std::string NodeJson(const ClusterStatus& status, const Member& node) {
       state.used_memory, state.maxmemory);
 }
 
-std::string TrafficJson(const Figures& clients, const Figures& keyspace) {
+std::string TrafficJson(const Stats& clients, const Stats& keyspace) {
   std::array<int64_t, Latency::kBuckets> counts{};
   for (size_t bucket = 0; bucket < counts.size(); ++bucket) {
     for (const std::string_view kind : Latency::kKinds) counts[bucket] += clients[Latency::CountName(kind, bucket)];
@@ -87,8 +87,8 @@ HttpResponse StatusPage() {
                   nonce)};
 }
 
-HttpResponse StatusJson(const ClusterStatus& status, std::string_view router_id, const Figures& clients,
-                        const Figures& keyspace) {
+HttpResponse StatusJson(const ClusterStatus& status, std::string_view router_id, const Stats& clients,
+                        const Stats& keyspace) {
   const ClusterMap& map = status.map;
   const auto router_json = [](const Member& router) {
     return fmt::format(R"({{"id":{},"address":{}}})", JsonString(router.id), JsonString(router.address.ToString()));

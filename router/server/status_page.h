@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "common/cluster/cluster_status.h"
-#include "common/link/figures.h"
+#include "common/link/stats.h"
 #include "common/monitor/http_message.h"
 
 namespace ringcache {
@@ -12,7 +12,7 @@ namespace ringcache {
 HttpResponse StatusPage();
 
 // `clients` is from this router's front ends, and `keyspace` from all primaries.
-HttpResponse StatusJson(const ClusterStatus& status, std::string_view router_id, const Figures& clients,
-                        const Figures& keyspace);
+HttpResponse StatusJson(const ClusterStatus& status, std::string_view router_id, const Stats& clients,
+                        const Stats& keyspace);
 
 }  // namespace ringcache

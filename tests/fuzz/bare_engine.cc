@@ -1,7 +1,7 @@
 #include "tests/fuzz/bare_engine.h"
 
 #include "node/engine/inspection/value_digest.h"
-#include "node/journal/capture.h"
+#include "node/journal/snapshot.h"
 #include "tests/fuzz/targets.h"
 
 namespace ringcache::fuzz {
@@ -56,7 +56,7 @@ void BareEngine::Empty() {
   engine().journal().set_on(false);
   Keyspace& keyspace = engine().keyspace();
   for (SlotId slot = PinnedSlot(0); slot < kSlotCount; ++slot) {
-    for (const SlotId table : {slot, LeasesOf(slot), NotesOf(slot)}) {
+    for (const SlotId table : {slot, LeasesOf(slot), InternalKeysOf(slot)}) {
       keyspace.FlushTable(table);
       keyspace.reaper().Dispose(std::move(keyspace.keys(table)));
     }
@@ -100,16 +100,16 @@ uint64_t BareEngine::Digest() {
   return sum;
 }
 
-void BareEngine::CheckCapture(std::string_view input) {
+void BareEngine::CheckSnapshot(std::string_view input) {
   if (input.size() % 4 != 0) return;
   SlotSet slots;
   for (SlotId slot = PinnedSlot(0); slot < kSlotCount; ++slot) slots.set(slot);
   Buffer effects;
   {
-    Capture capture(engine().keyspace(), slots, [] {});
-    while (capture.Step()) {
+    Snapshot snapshot(engine().keyspace(), slots, [] {});
+    while (snapshot.Step()) {
     }
-    effects = std::move(capture.output());
+    effects = std::move(snapshot.output());
   }
   const uint64_t digest = Digest();
   Empty();

@@ -40,8 +40,8 @@ class BareEngine final : private Origin {
   // Of every key in the 16 databases.
   uint64_t Digest();
 
-  // Puts a capture of those keys in their place. That is slow, so it does so only for a quarter of all inputs.
-  void CheckCapture(std::string_view input);
+  // Puts a snapshot of those keys in their place. That is slow, so it does so only for a quarter of all inputs.
+  void CheckSnapshot(std::string_view input);
 
  private:
   void Empty();

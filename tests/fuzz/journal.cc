@@ -80,7 +80,7 @@ void Effects(std::string_view input) {
   }
   if (BareEngine::Crowded()) return;
   node.Digest();
-  node.CheckCapture(input);
+  node.CheckSnapshot(input);
 }
 
 }  // namespace ringcache::fuzz

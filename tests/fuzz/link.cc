@@ -8,13 +8,13 @@ namespace ringcache::fuzz {
 void Link(std::string_view input) {
   link::Hello::Decode(input);
   TransferHello::Decode(input);
-  Figures().AddWritten(input);
+  Stats().AddWritten(input);
 
   ShardClock clock;
   EventLoop loop;
   EngineRunner runner(loop, clock, false);
   Restrain(runner.engine());
-  ShardRole role(runner.ledger(), clock, {"node"}, [] {});
+  ShardRole role(runner.pipeline(), clock, {"node"}, [] {});
   runner.engine().Serve(SlotSet().set().reset(1));
   LinkServer server(runner, role, [] {});
   ClusterMap map;

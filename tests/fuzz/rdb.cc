@@ -34,7 +34,7 @@ void Dump(std::string_view input) {
   Check(node.Run({"restore", "key", "0", dumped, "replace"}) == "+OK\r\n", "what DUMP wrote can be restored");
   // The version that DUMP writes has no place for when a consumer was last active.
   Check(type == "+stream\r\n" || node.Digest() == digest, "DUMP keeps the value");
-  node.CheckCapture(input);
+  node.CheckSnapshot(input);
 }
 
 }  // namespace ringcache::fuzz

@@ -77,7 +77,7 @@ void Commands(std::string_view input) {
   BareEngine& replica = BareEngine::Take(1);
   replica.engine().Replay(record->body());
   Check(replica.Digest() == primary.Digest(), "the journal makes the same keys");
-  replica.CheckCapture(input);
+  replica.CheckSnapshot(input);
 }
 
 void Client(std::string_view input) {

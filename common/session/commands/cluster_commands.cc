@@ -15,13 +15,13 @@ Status ClusterKeySlot(SessionCall& call) { return call.reply.Integer(KeySlot(cal
 Status ClusterMyId(SessionCall& call) { return call.reply.Bulk(OwnId(call)); }
 
 Status ClusterInfo(SessionCall& call) {
-  call.front_end.backend().Poll(link::Kind::kReport, [later = call.Defer()](const Figures& figures) {
-    const int64_t failed = figures["unreachable_slots"];
+  call.front_end.backend().Poll(link::Kind::kReport, [later = call.Defer()](const Stats& stats) {
+    const int64_t failed = stats["unreachable_slots"];
     const std::string text = fmt::format(
         "cluster_state:{0}\r\ncluster_slots_assigned:{1}\r\ncluster_slots_ok:{2}\r\ncluster_slots_pfail:0\r\n"
         "cluster_slots_fail:{3}\r\ncluster_known_nodes:1\r\ncluster_size:1\r\ncluster_current_epoch:{4}\r\n"
         "cluster_my_epoch:{4}\r\n",
-        failed == 0 ? "ok" : "fail", kShardedSlots, kShardedSlots - failed, failed, figures["ringcache_epoch"]);
+        failed == 0 ? "ok" : "fail", kShardedSlots, kShardedSlots - failed, failed, stats["ringcache_epoch"]);
     later.Send([text](Reply& reply) { reply.Verbatim(text); });
   });
   return {};

@@ -85,7 +85,7 @@ Status ConfigSet(SessionCall& call) {
 
 Status ConfigResetStat(SessionCall& call) {
   call.front_end.backend().Poll(link::Kind::kResetCounters,
-                                [&group = call.front_end.group(), later = call.Defer()](const Figures&) {
+                                [&group = call.front_end.group(), later = call.Defer()](const Stats&) {
                                   group.Visit(&FrontEnd::ResetCounters, [later] { later.SendOk(); });
                                 });
   return {};

@@ -99,8 +99,8 @@ Status Reset(SessionCall& call) {
 
 // It lists no replica, since a client cannot connect to one.
 Status Role(SessionCall& call) {
-  call.front_end.backend().Poll(link::Kind::kReport, [later = call.Defer()](const Figures& figures) {
-    later.Send([offset = figures["master_repl_offset"]](Reply& reply) {
+  call.front_end.backend().Poll(link::Kind::kReport, [later = call.Defer()](const Stats& stats) {
+    later.Send([offset = stats["master_repl_offset"]](Reply& reply) {
       reply.Array(3);
       reply.Bulk("master");
       reply.Integer(offset);

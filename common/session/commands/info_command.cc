@@ -1,4 +1,4 @@
-// INFO, under the names that clients and exporters parse. Figures are sums over all event loops and primaries.
+// INFO, under the names that clients and exporters parse. Stats are sums over all event loops and primaries.
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -15,7 +15,7 @@ namespace {
 
 struct Page {
   const Session& session;
-  const Figures& figures;
+  const Stats& stats;
   const Settings& settings = session.front_end().settings();
   const ServerFacts& facts = session.front_end().group().facts();
   std::string text;
@@ -25,14 +25,14 @@ struct Page {
     text += fmt::format("{}:{}\r\n", name, value);
   }
   void Counted(std::initializer_list<std::string_view> names) {
-    for (const std::string_view name : names) Field(name, figures[name]);
+    for (const std::string_view name : names) Field(name, stats[name]);
   }
   void Bytes(std::string_view name, uint64_t bytes) {
     Field(name, bytes);
     Field(fmt::format("{}_human", name), BytesText(bytes));
   }
-  int64_t Of(std::string_view figure, std::string_view subject) const {
-    return figures[fmt::format("{}:{}", figure, subject)];
+  int64_t Of(std::string_view stat, std::string_view subject) const {
+    return stats[fmt::format("{}:{}", stat, subject)];
   }
 };
 
@@ -70,7 +70,7 @@ void Clients(Page& page) {
 
 void Memory(Page& page) {
   for (const char* name : {"used_memory", "used_memory_rss", "used_memory_peak", "maxmemory"}) {
-    page.Bytes(name, page.figures[name]);
+    page.Bytes(name, page.stats[name]);
   }
   // Job queues refuse to start unless the policy is noeviction, which is what `auto` means for their databases.
   const EvictionPolicy& policy = page.settings.maxmemory_policy;
@@ -79,25 +79,25 @@ void Memory(Page& page) {
   page.Counted({"used_memory_startup", "used_memory_dataset", "used_memory_lua", "lazyfree_pending_objects"});
   page.Field("number_of_cached_scripts", page.session.front_end().group().scripts().size());
   page.Bytes("total_system_memory", MachineMemory());
-  page.Field("mem_fragmentation_ratio", Ratio(page.figures["used_memory_rss"], page.figures["used_memory"]));
+  page.Field("mem_fragmentation_ratio", Ratio(page.stats["used_memory_rss"], page.stats["used_memory"]));
 }
 
 void Persistence(Page& page) {
   page.Field("loading", 0);
   page.Counted({"rdb_changes_since_last_save"});
-  page.Field("rdb_bgsave_in_progress", page.figures["rdb_bgsave_in_progress_max"]);
-  page.Field("rdb_last_save_time", page.figures["rdb_last_save_time_min"]);
-  page.Field("rdb_last_bgsave_status", Outcome(page.figures["rdb_save_failed_max"]));
+  page.Field("rdb_bgsave_in_progress", page.stats["rdb_bgsave_in_progress_max"]);
+  page.Field("rdb_last_save_time", page.stats["rdb_last_save_time_min"]);
+  page.Field("rdb_last_bgsave_status", Outcome(page.stats["rdb_save_failed_max"]));
   page.Counted({"rdb_saves"});
-  page.Field("aof_enabled", page.figures["aof_enabled_max"]);
+  page.Field("aof_enabled", page.stats["aof_enabled_max"]);
   // One snapshot does the work of both.
-  page.Field("aof_rewrite_in_progress", page.figures["rdb_bgsave_in_progress_max"]);
-  page.Field("aof_last_bgrewrite_status", Outcome(page.figures["rdb_save_failed_max"]));
-  page.Field("aof_last_write_status", Outcome(page.figures["aof_write_failed_max"]));
-  if (page.figures["aof_enabled_max"] != 0) page.Counted({"aof_current_size"});
+  page.Field("aof_rewrite_in_progress", page.stats["rdb_bgsave_in_progress_max"]);
+  page.Field("aof_last_bgrewrite_status", Outcome(page.stats["rdb_save_failed_max"]));
+  page.Field("aof_last_write_status", Outcome(page.stats["aof_write_failed_max"]));
+  if (page.stats["aof_enabled_max"] != 0) page.Counted({"aof_current_size"});
 }
 
-void Stats(Page& page) {
+void StatsSection(Page& page) {
   page.Counted({"total_connections_received", "total_commands_processed", "instantaneous_ops_per_sec",
                 "total_net_input_bytes", "total_net_output_bytes", "rejected_connections", "expired_keys",
                 "evicted_keys", "keyspace_hits", "keyspace_misses", "total_error_replies",
@@ -107,20 +107,20 @@ void Stats(Page& page) {
       {"acl_access_denied_auth", "acl_access_denied_cmd", "acl_access_denied_key", "acl_access_denied_channel"});
   // Every node knows all subscriptions.
   for (const std::string name : {"pubsub_channels", "pubsub_patterns", "pubsubshard_channels"})
-    page.Field(name, page.figures[name + "_max"]);
+    page.Field(name, page.stats[name + "_max"]);
 }
 
 // Replicas are counted and not listed, since a client cannot connect to one.
 void Replication(Page& page) {
   page.Field("role", "master");
-  page.Field("connected_slaves", page.figures["connected_slaves_min"]);
+  page.Field("connected_slaves", page.stats["connected_slaves_min"]);
   page.Counted({"master_repl_offset"});
 }
 
 void Cpu(Page& page) {
   const auto seconds = [](int64_t micros) { return fmt::format("{}.{:06}", micros / 1'000'000, micros % 1'000'000); };
-  page.Field("used_cpu_sys", seconds(page.figures["cpu_system_micros"]));
-  page.Field("used_cpu_user", seconds(page.figures["cpu_user_micros"]));
+  page.Field("used_cpu_sys", seconds(page.stats["cpu_system_micros"]));
+  page.Field("used_cpu_user", seconds(page.stats["cpu_user_micros"]));
 }
 
 void CommandStats(Page& page) {
@@ -137,7 +137,7 @@ void CommandStats(Page& page) {
 
 void ErrorStats(Page& page) {
   constexpr std::string_view kPrefix = "errors:";
-  for (const auto& [name, count] : page.figures.all()) {
+  for (const auto& [name, count] : page.stats.all()) {
     if (name.starts_with(kPrefix))
       page.Field("errorstat_" + name.substr(kPrefix.size()), fmt::format("count={}", count));
   }
@@ -170,7 +170,7 @@ constexpr Section kSections[] = {
     {"Clients", Clients},
     {"Memory", Memory},
     {"Persistence", Persistence},
-    {"Stats", Stats},
+    {"Stats", StatsSection},
     {"Replication", Replication},
     {"CPU", Cpu},
     {"Commandstats", CommandStats, false},
@@ -192,8 +192,8 @@ Status Info(SessionCall& call) {
     if (as_default || asked(section.title) || asked("all") || asked("everything")) sections.push_back(section);
   }
 
-  GatherFigures(call.front_end, [&session = call.session, sections, later = call.Defer()](const Figures& figures) {
-    Page page{session, figures};
+  GatherStats(call.front_end, [&session = call.session, sections, later = call.Defer()](const Stats& stats) {
+    Page page{session, stats};
     for (const Section& section : sections) {
       page.text += fmt::format("{}# {}\r\n", page.text.empty() ? "" : "\r\n", section.title);
       section.write(page);

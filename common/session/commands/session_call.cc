@@ -36,7 +36,7 @@ void DeferredReply::Send(std::function<void(Reply&)> write) const {
 Status SessionCall::ReplyOnceNodesKnow() {
   const DeferredReply later = Defer();
   session.PushesFollow(later.ticket());
-  front_end.backend().Poll(link::Kind::kSync, [later, bytes = std::string(reply.bytes())](const Figures&) {
+  front_end.backend().Poll(link::Kind::kSync, [later, bytes = std::string(reply.bytes())](const Stats&) {
     later.Send([bytes](Reply& late) { late.Raw(bytes); });
   });
   reply.Clear();
@@ -47,12 +47,12 @@ void DeferredReply::SendOk() const {
   Send([](Reply& reply) { reply.Ok(); });
 }
 
-void GatherFigures(FrontEnd& front_end, std::function<void(const Figures&)> done) {
-  front_end.backend().Poll(link::Kind::kReport, [&front_end, done = std::move(done)](const Figures& keyspace) {
-    auto figures = std::make_shared<Figures>(keyspace);
-    figures->AddCpuTime();
-    front_end.group().Visit([figures](FrontEnd& member) { member.Report(*figures); },
-                            [&front_end, figures, done] { front_end.loop().Post([=] { done(*figures); }); });
+void GatherStats(FrontEnd& front_end, std::function<void(const Stats&)> done) {
+  front_end.backend().Poll(link::Kind::kReport, [&front_end, done = std::move(done)](const Stats& keyspace) {
+    auto stats = std::make_shared<Stats>(keyspace);
+    stats->AddCpuTime();
+    front_end.group().Visit([stats](FrontEnd& member) { member.Report(*stats); },
+                            [&front_end, stats, done] { front_end.loop().Post([=] { done(*stats); }); });
   });
 }
 

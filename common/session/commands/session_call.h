@@ -6,8 +6,8 @@
 
 #include "common/resp/arg_reader.h"
 #include "common/resp/reply.h"
-#include "common/session/front_end.h"
 #include "common/session/connection/session.h"
+#include "common/session/front_end.h"
 
 namespace ringcache {
 
@@ -52,8 +52,8 @@ struct SessionCall {
 
 Status RunSessionCommand(SessionCall& call);
 
-// Collects the figures of every event loop and every node. `done` runs on the caller's loop.
-void GatherFigures(FrontEnd& front_end, std::function<void(const Figures&)> done);
+// Collects the stats of every event loop and every node. `done` runs on the caller's loop.
+void GatherStats(FrontEnd& front_end, std::function<void(const Stats&)> done);
 
 // The version of Redis whose commands these are. Clients parse it, so it is plain.
 inline constexpr std::string_view kRedisVersion = "7.2.4";

@@ -71,7 +71,7 @@ void TurnOn(Session& session, const TrackingRequest& request, const DeferredRepl
   session.tracking = request.choices;
   for (const std::string& prefix : request.prefixes)
     session.front_end().subscriptions().Add(session, Topic::kKeyPrefix, prefix);
-  session.front_end().backend().Poll(link::Kind::kSync, [later](const Figures&) { later.SendOk(); });
+  session.front_end().backend().Poll(link::Kind::kSync, [later](const Stats&) { later.SendOk(); });
 }
 
 }  // namespace

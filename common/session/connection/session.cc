@@ -238,7 +238,7 @@ void Session::Close() {
   front_end_.Wake(*this);
 }
 
-void Session::Tend() {
+void Session::Tick() {
   const uint64_t now = front_end_.second();
   // A pause holds back AUTH too, and that time is not the client's.
   if (stranger_ && front_end_.Paused(0)) created_ = now;

@@ -23,10 +23,10 @@
 #include "common/link/frame.h"
 #include "common/net/stream.h"
 #include "common/session/connection/client_state.h"
-#include "common/session/stats/counters.h"
 #include "common/session/connection/reply_queue.h"
 #include "common/session/connection/request_log.h"
 #include "common/session/connection/transaction.h"
+#include "common/session/stats/counters.h"
 
 namespace ringcache {
 
@@ -196,7 +196,7 @@ class Session final : private Stream::Handler {
   void Dismiss();
 
   // Once a second.
-  void Tend();
+  void Tick();
 
   FrontEnd& front_end_;
   Counters& counters_;

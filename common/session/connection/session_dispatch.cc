@@ -1,7 +1,7 @@
 // What becomes of a request once its turn has come.
 #include "common/commands/display.h"
-#include "common/session/front_end.h"
 #include "common/session/commands/session_call.h"
+#include "common/session/front_end.h"
 
 namespace ringcache {
 namespace {

@@ -21,26 +21,26 @@ void Counters::CountError(CommandId command, std::string_view reply) {
 
 uint64_t Counters::TotalCalls() const { return std::accumulate(calls.begin(), calls.end(), uint64_t{0}); }
 
-void Counters::Report(Figures& figures) const {
-  figures.Add("total_commands_processed", TotalCalls());
-  figures.Add("total_connections_received", connections);
-  figures.Add("rejected_connections", refused_connections);
-  figures.Add("client_query_buffer_limit_disconnections", input_limit_closes);
-  figures.Add("client_output_buffer_limit_disconnections", output_limit_closes);
-  figures.Add("total_net_input_bytes", traffic.bytes_in);
-  figures.Add("total_net_output_bytes", traffic.bytes_out);
-  latency.Report(figures);
+void Counters::Report(Stats& stats) const {
+  stats.Add("total_commands_processed", TotalCalls());
+  stats.Add("total_connections_received", connections);
+  stats.Add("rejected_connections", refused_connections);
+  stats.Add("client_query_buffer_limit_disconnections", input_limit_closes);
+  stats.Add("client_output_buffer_limit_disconnections", output_limit_closes);
+  stats.Add("total_net_input_bytes", traffic.bytes_in);
+  stats.Add("total_net_output_bytes", traffic.bytes_out);
+  latency.Report(stats);
   for (const auto& [code, count] : errors_by_code) {
-    figures.Add("errors:" + code, count);
-    figures.Add("total_error_replies", count);
+    stats.Add("errors:" + code, count);
+    stats.Add("total_error_replies", count);
   }
   for (const Command& command : AllCommands()) {
     const size_t i = command.index();
     if (calls[i] + rejected[i] == 0) continue;
-    figures.Add(fmt::format("calls:{}", command.name), calls[i]);
-    figures.Add(fmt::format("rejected:{}", command.name), rejected[i]);
-    figures.Add(fmt::format("failed:{}", command.name), errors[i] - rejected[i]);
-    figures.Add(fmt::format("micros:{}", command.name), TicksToMicros(ticks[i]));
+    stats.Add(fmt::format("calls:{}", command.name), calls[i]);
+    stats.Add(fmt::format("rejected:{}", command.name), rejected[i]);
+    stats.Add(fmt::format("failed:{}", command.name), errors[i] - rejected[i]);
+    stats.Add(fmt::format("micros:{}", command.name), TicksToMicros(ticks[i]));
   }
 }
 

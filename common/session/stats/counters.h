@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "common/commands/command.h"
-#include "common/link/figures.h"
+#include "common/link/stats.h"
 #include "common/net/stream.h"
 #include "common/session/stats/latency.h"
 
@@ -36,7 +36,7 @@ struct Counters {
       CountError(command, reply);
   }
   uint64_t TotalCalls() const;
-  void Report(Figures& figures) const;
+  void Report(Stats& stats) const;
 
  private:
   void CountError(CommandId command, std::string_view reply);

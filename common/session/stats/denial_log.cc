@@ -7,7 +7,7 @@ namespace {
 
 // By Denial::Reason.
 constexpr std::string_view kReasonNames[] = {"", "command", "key", "channel", "auth"};
-constexpr std::string_view kReasonFigures[] = {"", "cmd", "key", "channel", "auth"};
+constexpr std::string_view kReasonStats[] = {"", "cmd", "key", "channel", "auth"};
 
 // A denial is counted with one of the latest few entries, if that is the same and recent.
 constexpr ptrdiff_t kEntriesCompared = 10;
@@ -74,9 +74,9 @@ void DenialLog::Clear() {
   entries_.clear();
 }
 
-void DenialCounts::Report(Figures& figures) const {
+void DenialCounts::Report(Stats& stats) const {
   for (size_t reason = 1; reason < counts_.size(); ++reason)
-    figures.Add(fmt::format("acl_access_denied_{}", kReasonFigures[reason]), counts_[reason]);
+    stats.Add(fmt::format("acl_access_denied_{}", kReasonStats[reason]), counts_[reason]);
 }
 
 }  // namespace ringcache

@@ -9,7 +9,7 @@
 
 #include "common/base/clock.h"
 #include "common/commands/selector.h"
-#include "common/link/figures.h"
+#include "common/link/stats.h"
 
 namespace ringcache {
 
@@ -48,7 +48,7 @@ class DenialLog {
 class DenialCounts {
  public:
   void Count(Denial::Reason reason) { ++counts_[static_cast<size_t>(reason)]; }
-  void Report(Figures& figures) const;
+  void Report(Stats& stats) const;
 
  private:
   std::array<uint64_t, static_cast<size_t>(Denial::Reason::kAuth) + 1> counts_{};

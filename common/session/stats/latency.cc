@@ -42,12 +42,12 @@ void Latency::End(Sample& sample, Instant now) {
   sample.open = false;
 }
 
-void Latency::Report(Figures& figures) const {
+void Latency::Report(Stats& stats) const {
   for (size_t kind = 0; kind < kKinds.size(); ++kind) {
     const auto& [counts, micros] = histograms_[kind];
-    figures.Add(SumName(kKinds[kind]), static_cast<int64_t>(micros));
+    stats.Add(SumName(kKinds[kind]), static_cast<int64_t>(micros));
     for (size_t bucket = 0; bucket < kBuckets; ++bucket) {
-      if (counts[bucket] != 0) figures.Add(CountName(kKinds[kind], bucket), counts[bucket]);
+      if (counts[bucket] != 0) stats.Add(CountName(kKinds[kind], bucket), counts[bucket]);
     }
   }
 }

@@ -11,7 +11,7 @@
 
 #include "common/base/clock.h"
 #include "common/commands/command.h"
-#include "common/link/figures.h"
+#include "common/link/stats.h"
 
 namespace ringcache {
 
@@ -42,8 +42,8 @@ class Latency {
   // Once a second, so that a command after a burst does not count for many.
   void Relax() { countdown_ = stride_ = 1; }
 
-  // The figures are each bucket's own count, and a sum in microseconds.
-  void Report(Figures& figures) const;
+  // The stats are each bucket's own count, and a sum in microseconds.
+  void Report(Stats& stats) const;
   static std::string CountName(std::string_view kind, size_t bucket);
   static std::string SumName(std::string_view kind);
 

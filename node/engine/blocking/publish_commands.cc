@@ -9,7 +9,7 @@ using link::Topic;
 
 Status PublishTo(EngineCall& call, Topic kind) {
   const auto channel = call.args.Text();
-  return call.reply.Count(call.engine.audience().topics.Publish(kind, channel, call.args.Text()));
+  return call.reply.Count(call.engine.observers().topics.Publish(kind, channel, call.args.Text()));
 }
 
 Status ListChannels(EngineCall& call, Topic kind) {
@@ -17,7 +17,7 @@ Status ListChannels(EngineCall& call, Topic kind) {
   const std::string_view pattern = call.args.empty() ? "*" : call.args.Text();
   RETURN_IF_ERROR(CheckGlob(pattern));
   size_t count = 0;
-  for (const auto& [name, subscribers] : call.engine.audience().topics.of(kind)) {
+  for (const auto& [name, subscribers] : call.engine.observers().topics.of(kind)) {
     if (!GlobMatch(pattern, name)) continue;
     call.reply.Bulk(name);
     ++count;
@@ -29,7 +29,7 @@ Status CountSubscribers(EngineCall& call, Topic kind) {
   call.reply.Array(2 * call.args.size());
   for (const std::string_view name : call.args.Rest()) {
     call.reply.Bulk(name);
-    call.reply.Count(call.engine.audience().topics.CountSubscribers(kind, name));
+    call.reply.Count(call.engine.observers().topics.CountSubscribers(kind, name));
   }
   return {};
 }
@@ -45,7 +45,7 @@ Status PubSubShardChannels(EngineCall& call) { return ListChannels(call, Topic::
 Status PubSubNumSub(EngineCall& call) { return CountSubscribers(call, Topic::kChannel); }
 Status PubSubShardNumSub(EngineCall& call) { return CountSubscribers(call, Topic::kShardChannel); }
 Status PubSubNumPat(EngineCall& call) {
-  return call.reply.Count(call.engine.audience().topics.of(Topic::kPattern).size());
+  return call.reply.Count(call.engine.observers().topics.of(Topic::kPattern).size());
 }
 
 }  // namespace ringcache::engine_commands

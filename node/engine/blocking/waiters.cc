@@ -3,7 +3,7 @@
 namespace ringcache {
 
 std::optional<UnixMillis> Waiters::first_deadline() const {
-  const std::optional<UnixMillis> alarm = turns_.first_alarm();
+  const std::optional<UnixMillis> alarm = lock_queues_.first_alarm();
   if (deadlines_.empty()) return alarm;
   return std::min(deadlines_.begin()->first, alarm.value_or(INT64_MAX));
 }
@@ -27,7 +27,7 @@ void Waiters::Add(const Request& request, const Caller& caller, const Wait& wait
     deadlines_.emplace(waiter.deadline, caller.who);
   }
   if (wait.turn) {
-    waiter.turn = turns_.Join(*wait.turn, wait.keys.front(), caller);
+    waiter.turn = lock_queues_.Join(*wait.turn, wait.keys.front(), caller);
   } else {
     Enqueue(waiter, wait.keys);
   }
@@ -51,7 +51,7 @@ void Waiters::Remove(Waiter& waiter) {
     queue.waking_on_removal -= waiter.wakes_on_removal ? 1 : 0;
     if (queue.waiters.empty() && !queue.marked) queues_.Erase(*node);
   }
-  if (waiter.turn) turns_.Leave(*waiter.turn);
+  if (waiter.turn) lock_queues_.Leave(*waiter.turn);
   const ClientKey who = waiter.caller.who;
   deadlines_.erase({waiter.deadline, who});
   waiters_.erase(who);
@@ -91,7 +91,7 @@ void Waiters::RejectUnserved() {
 
 bool Waiters::TimeOutOne(UnixMillis now) {
   // The clock is read in whole milliseconds, so only a later one is sure not to be early.
-  if (deadlines_.empty() || deadlines_.begin()->first >= now) return turns_.RingOne(now);
+  if (deadlines_.empty() || deadlines_.begin()->first >= now) return lock_queues_.RingOne(now);
   Unblock(ClientKey(deadlines_.begin()->second), link::Notice::kTimeOut);
   return true;
 }
@@ -102,7 +102,7 @@ void Waiters::Mark(Node& node) {
 
 void Waiters::OnWholesale(std::span<const SlotRange> slots) {
   queues_.ForEachIn(slots, [&](Node& node) { Mark(node); });
-  turns_.OnWholesale(slots);
+  lock_queues_.OnWholesale(slots);
 }
 
 bool Waiters::ServeMarked() {
@@ -114,7 +114,7 @@ bool Waiters::ServeMarked() {
       node.value.marked = false;
       if (node.value.waiters.empty()) queues_.Erase(node);
     }
-    turns_.Serve([this](const ClientKey& client) { return Try(waiters_.at(client)); });
+    lock_queues_.Serve([this](const ClientKey& client) { return Try(waiters_.at(client)); });
   } while (!marked_.empty());
   HurryIfNearerThan(first_before);
   return std::exchange(hurried_, false);

@@ -1,6 +1,6 @@
 // The commands that wait for keys. Each key has a queue of them in order of arrival. A write only marks its key, and
 // the waiters are tried once the command, transaction or script that wrote it is over. Those who wait for a lock or a
-// lease stand in the lines of Turns instead.
+// lease stand in the lines of LockQueues instead.
 #pragma once
 
 #include <deque>
@@ -13,9 +13,9 @@
 
 #include "common/commands/request_batch.h"
 #include "node/commands/call.h"
-#include "node/engine/dispatch/caller.h"
 #include "node/engine/blocking/key_map.h"
-#include "node/engine/blocking/turns.h"
+#include "node/engine/blocking/lock_queues.h"
+#include "node/engine/dispatch/caller.h"
 
 namespace ringcache {
 
@@ -30,7 +30,7 @@ class Waiters {
   Waiters(Keyspace& keyspace, Retry retry) : keyspace_(keyspace), retry_(std::move(retry)) {}
 
   size_t size() const { return waiters_.size(); }
-  const Lines& lines() const { return turns_; }
+  const Lines& lines() const { return lock_queues_; }
 
   // Of a waiter, or of a lock or lease that one waits for.
   std::optional<UnixMillis> first_deadline() const;
@@ -48,14 +48,14 @@ class Waiters {
 
   void OnChange(const Cell& cell) {
     if (waiters_.empty()) return;
-    turns_.OnChange(cell);
+    lock_queues_.OnChange(cell);
     if (auto* const node = queues_.Find(cell.slot(), cell.key(), cell.hash())) Mark(*node);
   }
   void OnWholesale(std::span<const SlotRange> slots);
 
   // Serving one may mark more keys, which are served too. Returns whether first_deadline() has come nearer, so that
   // whoever sleeps until then may oversleep.
-  bool Serve() { return (!marked_.empty() || turns_.any_marked() || hurried_) && ServeMarked(); }
+  bool Serve() { return (!marked_.empty() || lock_queues_.any_marked() || hurried_) && ServeMarked(); }
 
  private:
   struct Waiter;
@@ -74,7 +74,7 @@ class Waiters {
     UnixMillis deadline = kNoDeadline;
     Written (*give_up)(Reply&) = nullptr;
     std::vector<std::pair<Node*, std::list<Waiter*>::iterator>> places;
-    std::optional<Turns::Place> turn;
+    std::optional<LockQueues::Place> turn;
   };
 
   void Enqueue(Waiter& waiter, ArgList keys);
@@ -89,7 +89,7 @@ class Waiters {
   Keyspace& keyspace_;
   Retry retry_;
   KeyMap<Queue> queues_;
-  Turns turns_{keyspace_};
+  LockQueues lock_queues_{keyspace_};
   std::map<ClientKey, Waiter> waiters_;
   std::set<std::pair<UnixMillis, ClientKey>> deadlines_;
   std::deque<Node*> marked_;

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "common/resp/request_parser.h"
-#include "node/engine/dispatch/caller.h"
 #include "node/engine/blocking/key_map.h"
+#include "node/engine/dispatch/caller.h"
 #include "node/store/cell.h"
 
 namespace ringcache {

@@ -6,7 +6,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/status.h"
-#include "common/link/figures.h"
+#include "common/link/stats.h"
 
 namespace ringcache {
 
@@ -23,7 +23,7 @@ class Durability {
   virtual UnixMillis last_save() const = 0;
 
   virtual size_t CountReplicasAt(uint64_t sequence) const = 0;
-  virtual void Report(Figures& figures) const = 0;
+  virtual void Report(Stats& stats) const = 0;
 
  protected:
   virtual Status AdmitSlowly(size_t bytes) = 0;

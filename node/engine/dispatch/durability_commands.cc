@@ -26,7 +26,7 @@ Status Save(EngineCall& call) {
   Durability& durability = call.engine.durability();
   const auto number = durability.RequestSnapshot();
   if (!number) return Error::kPersistenceOff;
-  call.engine.errands().Add(call.caller, INT64_MAX, [&durability, number](Reply& reply, bool due) {
+  call.engine.pending_waits().Add(call.caller, INT64_MAX, [&durability, number](Reply& reply, bool due) {
     const auto succeeded = durability.SnapshotOutcome(*number);
     if (succeeded || due)
       succeeded ? (*succeeded ? reply.Ok() : reply.Fail(Error::kSaveFailed)) : reply.Fail(Error::kUnblocked);
@@ -49,7 +49,7 @@ Status WaitReplicas(EngineCall& call) {
   check(call.reply, call.wait == nullptr);
   if (call.reply.size() != 0) return {};
   const UnixMillis deadline = call.db.now() + timeout - static_cast<int64_t>(call.caller.waited);
-  call.engine.errands().Add(call.caller, timeout == 0 ? INT64_MAX : deadline, check);
+  call.engine.pending_waits().Add(call.caller, timeout == 0 ? INT64_MAX : deadline, check);
   return {};
 }
 

@@ -36,7 +36,7 @@ Engine::Engine(const Clock& clock, bool standalone, std::function<void()> wake)
     : clock_(clock),
       standalone_(standalone),
       wake_(std::move(wake)),
-      audience_(keyspace_, [this](const Request& request, const Caller& caller, Reply& reply) {
+      observers_(keyspace_, [this](const Request& request, const Caller& caller, Reply& reply) {
         Wait again;
         Dispatch(request, caller, Nesting::kTop, reply, &again);
       }) {}
@@ -44,18 +44,18 @@ Engine::Engine(const Clock& clock, bool standalone, std::function<void()> wake)
 void Engine::Configure(const Settings& settings) {
   constexpr size_t kMostTrackingBytes = 256 << 20;
   memory_.Configure(settings.maxmemory, settings.maxmemory_policy);
-  audience_.notifier.Configure(settings.notify_events);
-  audience_.tracker.SetLimits(settings.tracking_max_keys,
-                              settings.maxmemory != 0 ? settings.maxmemory / 8 : kMostTrackingBytes);
+  observers_.notifier.Configure(settings.notify_events);
+  observers_.tracker.SetLimits(settings.tracking_max_keys,
+                               settings.maxmemory != 0 ? settings.maxmemory / 8 : kMostTrackingBytes);
   scripts_.set_busy_threshold(Millis(settings.busy_threshold_millis));
   sampling_ = settings.slowlog_micros < 0 || settings.slowlog_micros >= 1000;
   slow_ticks_ = MicrosToTicks(settings.slowlog_micros);
 }
 
 void Engine::Forget(Origin& origin) {
-  errands_.Forget(origin);
+  pending_waits_.Forget(origin);
   scripts_.Forget(origin);
-  audience_.Forget(origin);
+  observers_.Forget(origin);
 }
 
 void Engine::Wake() {
@@ -97,7 +97,7 @@ Engine::Outcome Engine::ExecuteUnusual(const Request& request, const Caller& cal
   if (scripts_.busy() != Error::kNone && !command.Has(kAllowBusy)) {
     reply.Fail(scripts_.busy());
     if (command.id != CommandId::kExec) return Outcome::kAnswered;
-    audience_.watches.End(caller.who);
+    observers_.watches.End(caller.who);
     AbortExec(reply);
     return Outcome::kAnswered;
   }
@@ -111,15 +111,16 @@ Engine::Outcome Engine::ExecuteUnusual(const Request& request, const Caller& cal
   Wait wait;
   Dispatch(request, caller, Nesting::kTop, reply, &wait);
   if (reply.size() != 0) return Outcome::kAnswered;
-  if (errands_.Has(caller.who)) {
+  if (pending_waits_.Has(caller.who)) {
     Wake();
     return Outcome::kWaiting;
   }
   if (!wait.words.empty() && !standalone_) {
     const link::Header resolved{.client = caller.who.client, .request = caller.request, .kind = link::Kind::kResolved};
-    link::AppendFrame(audience_.outbox.To(*caller.who.origin), resolved, StoredRequest().AssignWords(wait.words).bytes);
+    link::AppendFrame(observers_.outbox.To(*caller.who.origin), resolved,
+                      StoredRequest().AssignWords(wait.words).bytes);
   }
-  audience_.waiters.Add(request, caller, wait);
+  observers_.waiters.Add(request, caller, wait);
   return Outcome::kWaiting;
 }
 
@@ -137,11 +138,11 @@ void Engine::Dispatch(const Request& request, const Caller& caller, Nesting nest
        .memory = memory_,
        .standalone = standalone_,
        .wait = wait,
-       .lines = &audience_.waiters.lines()},
+       .lines = &observers_.waiters.lines()},
       *this,
       caller,
       request};
-  audience_.Attribute(caller.who, &command);
+  observers_.Attribute(caller.who, &command);
   activity_.Count(request, caller.slot);
   const int weight = nesting != Nesting::kInScript ? StartTiming(request) : 0;
   // A transaction or a script has made room for all its commands.
@@ -165,7 +166,7 @@ void Engine::Dispatch(const Request& request, const Caller& caller, Nesting nest
   if ((caller.flags & link::kTracked) != 0 && command.Has(kRead) && !command.Has(kRunsScripts) &&
       caller.who.origin != nullptr) {
     command.keys.ForEach(request.args,
-                         [&](std::string_view key, const KeyRun&) { audience_.tracker.Remember(key, caller.who); });
+                         [&](std::string_view key, const KeyRun&) { observers_.tracker.Remember(key, caller.who); });
   }
   if (nesting == Nesting::kInScript) {
     ++calls_in_scripts_[command.index()];
@@ -199,20 +200,20 @@ void Engine::CountTime(const Request& request, const Caller& caller, int weight)
   WriteAbridged(request, array);
   const auto micros = static_cast<uint32_t>(std::min<int64_t>(TicksToMicros(ticks), UINT32_MAX));
   const link::Header header{.client = caller.who.client, .request = micros, .kind = link::Kind::kSlowCommand};
-  link::AppendFrame(audience_.outbox.To(*caller.who.origin), header, words.view());
+  link::AppendFrame(observers_.outbox.To(*caller.who.origin), header, words.view());
 }
 
 void Engine::OnNotice(const ClientKey& client, link::Notice notice) {
-  if (notice == link::Notice::kUnwatch) return void(audience_.watches.End(client));
-  audience_.waiters.Unblock(client, notice);
-  errands_.Unblock(client, notice);
+  if (notice == link::Notice::kUnwatch) return void(observers_.watches.End(client));
+  observers_.waiters.Unblock(client, notice);
+  pending_waits_.Unblock(client, notice);
 }
 
 bool Engine::Maintain(Micros slice) {
   const UnixMillis now = clock_.Now();
   const Instant end = SteadyNow() + slice;
   if (scripts_.busy() != Error::kNone) {
-    while (audience_.waiters.TimeOutOne(now) && SteadyNow() < end) {
+    while (observers_.waiters.TimeOutOne(now) && SteadyNow() < end) {
     }
     scripts_.Resume();
     awake_ = true;
@@ -220,9 +221,9 @@ bool Engine::Maintain(Micros slice) {
     keyspace_.set_now(now);
     peak_memory_ = std::max(peak_memory_, memory_.used());
     do {
-      awake_ = audience_.waiters.TimeOutOne(now);
+      awake_ = observers_.waiters.TimeOutOne(now);
       awake_ |= expirer_.ExpireSome();
-      awake_ |= audience_.tracker.ShrinkSome();
+      awake_ |= observers_.tracker.ShrinkSome();
       awake_ |= memory_.RelieveSome();
     } while (awake_ && SteadyNow() < end);
     last_ticks_ = Ticks();
@@ -233,7 +234,7 @@ bool Engine::Maintain(Micros slice) {
 
 Millis Engine::TimeToNextUpkeep() const {
   const UnixMillis deadline =
-      std::min(audience_.waiters.first_deadline().value_or(INT64_MAX), errands_.first_deadline());
+      std::min(observers_.waiters.first_deadline().value_or(INT64_MAX), pending_waits_.first_deadline());
   return std::clamp(Millis(deadline - clock_.Now() + 1), Millis(1), kUpkeepPeriod);
 }
 

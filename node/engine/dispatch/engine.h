@@ -8,13 +8,13 @@
 #include "common/base/clock.h"
 #include "common/cluster/settings.h"
 #include "common/commands/request_batch.h"
-#include "common/link/figures.h"
-#include "node/engine/inspection/activity.h"
-#include "node/engine/blocking/audience.h"
+#include "common/link/stats.h"
+#include "node/engine/blocking/key_observers.h"
+#include "node/engine/blocking/pending_waits.h"
 #include "node/engine/dispatch/durability.h"
-#include "node/engine/blocking/errands.h"
-#include "node/engine/scripting/function_shelf.h"
+#include "node/engine/inspection/activity.h"
 #include "node/engine/replay/replayer.h"
+#include "node/engine/scripting/function_shelf.h"
 #include "node/engine/scripting/script_runner.h"
 #include "node/engine/scripting/script_store.h"
 #include "node/journal/journal.h"
@@ -43,13 +43,13 @@ class Engine {
   const Clock& clock() const { return clock_; }
   Keyspace& keyspace() { return keyspace_; }
   MemoryLimit& memory() { return memory_; }
-  Audience& audience() { return audience_; }
+  KeyObservers& observers() { return observers_; }
   ScriptRunner& scripts() { return scripts_; }
   FunctionShelf& functions() { return functions_; }
   ScriptStore& script_store() { return script_store_; }
   Prefetcher& prefetcher() { return prefetcher_; }
   Activity& activity() { return activity_; }
-  Errands& errands() { return errands_; }
+  PendingWaits& pending_waits() { return pending_waits_; }
   Journal& journal() { return journal_; }
 
   // It must be set before the first command.
@@ -104,9 +104,9 @@ class Engine {
 
   // Serves the waiters that the command has made ready, and delivers its events.
   void FollowUp() {
-    if (scripts_.busy() == Error::kNone && audience_.waiters.Serve()) [[unlikely]]
+    if (scripts_.busy() == Error::kNone && observers_.waiters.Serve()) [[unlikely]]
       Wake();
-    audience_.outbox.Deliver();
+    observers_.outbox.Deliver();
     if (!keyspace_.reaper().empty()) [[unlikely]]
       Wake();
   }
@@ -121,7 +121,7 @@ class Engine {
   bool Maintain(Micros slice);
   Millis TimeToNextUpkeep() const;
 
-  void Report(Figures& figures);
+  void Report(Stats& stats);
   void ResetCounters();
 
  private:
@@ -145,11 +145,11 @@ class Engine {
   MemoryLimit memory_{keyspace_};
   Expirer expirer_{keyspace_};
   Prefetcher prefetcher_;
-  Audience audience_;
+  KeyObservers observers_;
   Journal journal_{keyspace_};
   Durability* durability_ = nullptr;
   Replayer replayer_{*this};
-  Errands errands_;
+  PendingWaits pending_waits_;
   Activity activity_{keyspace_};
   size_t peak_memory_ = 0;
   uint64_t last_ticks_ = 0;
@@ -159,8 +159,8 @@ class Engine {
   std::array<uint64_t, kCommandCount> ticks_{};
   std::array<uint64_t, kCommandCount> calls_in_scripts_{};  // sessions count the others
   ScriptRunner scripts_{*this};
-  FunctionShelf functions_{scripts_.interpreter(), keyspace_, audience_.outbox};
-  ScriptStore script_store_{keyspace_, audience_.outbox};
+  FunctionShelf functions_{scripts_.interpreter(), keyspace_, observers_.outbox};
+  ScriptStore script_store_{keyspace_, observers_.outbox};
 };
 
 }  // namespace ringcache

@@ -29,14 +29,14 @@ void Engine::Record(const Request& request, const Caller& caller, std::string_vi
   // If this node is lost before the reply has left, the request is reissued, and must not take a second item.
   if (!may_wait || reply.empty() || caller.who.origin->lasting_id() == 0 || !MayBlock(request)) [[likely]]
     return;
-  Notes(keyspace_, caller.slot)
-      .Put(Note::kAnswer, NameOfClient(caller.who), BytesOfNumber(caller.request) + std::string(reply),
+  InternalKeys(keyspace_, caller.slot)
+      .Put(InternalKey::kAnswer, NameOfClient(caller.who), BytesOfNumber(caller.request) + std::string(reply),
            keyspace_.now() + kAnswerKeptMillis);
 }
 
 bool Engine::AnswerAgain(const Caller& caller, Reply& reply) {
   if (caller.slot >= kSlotCount) return false;
-  const auto note = Notes(keyspace_, caller.slot).Find(Note::kAnswer, NameOfClient(caller.who));
+  const auto note = InternalKeys(keyspace_, caller.slot).Find(InternalKey::kAnswer, NameOfClient(caller.who));
   if (!note || !note->starts_with(BytesOfNumber(caller.request))) return false;
   reply.Raw(note->substr(sizeof(caller.request)));
   return true;
@@ -47,10 +47,10 @@ void Engine::Serve(const SlotSet& slots, uint64_t term) {
   if (slots == before) return;
   keyspace_.set_served(slots);
   if ((before & ~slots).any()) {
-    audience_.waiters.RejectUnserved();
-    audience_.watches.EndUnserved();
-    audience_.tracker.InvalidateAll();
-    if (slots.none()) errands_.RejectAll();
+    observers_.waiters.RejectUnserved();
+    observers_.watches.EndUnserved();
+    observers_.tracker.InvalidateAll();
+    if (slots.none()) pending_waits_.RejectAll();
   }
   if (keeps_functions() && !before[kFunctionsSlot]) OpenLibrary(term);
   FollowUp();
@@ -62,9 +62,9 @@ void Engine::OpenLibrary(uint64_t term) {
 }
 
 void Engine::Add(Origin& origin) {
-  audience_.outbox.Add(origin);
+  observers_.outbox.Add(origin);
   if (keeps_functions()) script_store_.Tell(origin);
-  audience_.outbox.Deliver();
+  observers_.outbox.Deliver();
 }
 
 void Engine::KeepScript(std::string_view body) {
@@ -75,7 +75,7 @@ void Engine::KeepScript(std::string_view body) {
   Interpreter& interpreter = scripts_.interpreter();
   if (interpreter.FindScript(sha) == nullptr && interpreter.Compile(sha, body, reply) == nullptr) return;
   script_store_.Keep(body, false);
-  audience_.outbox.Deliver();
+  observers_.outbox.Deliver();
 }
 
 }  // namespace ringcache

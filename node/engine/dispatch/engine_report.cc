@@ -1,4 +1,4 @@
-// The engine's figures for INFO.
+// The engine's stats for INFO.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,44 +8,44 @@
 
 namespace ringcache {
 
-void Engine::Report(Figures& figures) {
+void Engine::Report(Stats& stats) {
   peak_memory_ = std::max(peak_memory_, memory_.used());
-  figures.Add("used_memory", memory_.used());
-  figures.Add("used_memory_rss", ResidentBytes());
-  figures.Add("used_memory_peak", peak_memory_);
-  figures.Add("used_memory_startup", memory_.footprint());
-  figures.Add("used_memory_dataset", heap::Used());
-  figures.Add("maxmemory", memory_.limit());
-  figures.Add("lazyfree_pending_objects", keyspace_.reaper().pending());
+  stats.Add("used_memory", memory_.used());
+  stats.Add("used_memory_rss", ResidentBytes());
+  stats.Add("used_memory_peak", peak_memory_);
+  stats.Add("used_memory_startup", memory_.footprint());
+  stats.Add("used_memory_dataset", heap::Used());
+  stats.Add("maxmemory", memory_.limit());
+  stats.Add("lazyfree_pending_objects", keyspace_.reaper().pending());
 
   const KeyspaceCounters& counters = keyspace_.counters();
-  figures.Add("keyspace_hits", counters.hits);
-  figures.Add("keyspace_misses", counters.misses);
-  figures.Add("expired_keys", counters.expired);
-  figures.Add("evicted_keys", counters.evicted);
-  durability_->Report(figures);
+  stats.Add("keyspace_hits", counters.hits);
+  stats.Add("keyspace_misses", counters.misses);
+  stats.Add("expired_keys", counters.expired);
+  stats.Add("evicted_keys", counters.evicted);
+  durability_->Report(stats);
 
-  figures.Add("used_memory_lua", scripts_.interpreter().used_memory());
-  figures.Add("blocked_clients", audience_.waiters.size());
-  figures.Add("tracking_total_keys", audience_.tracker.size());
-  figures.Add("pubsub_channels_max", audience_.topics.of(link::Topic::kChannel).size());
-  figures.Add("pubsub_patterns_max", audience_.topics.of(link::Topic::kPattern).size());
-  figures.Add("pubsubshard_channels_max", audience_.topics.of(link::Topic::kShardChannel).size());
+  stats.Add("used_memory_lua", scripts_.interpreter().used_memory());
+  stats.Add("blocked_clients", observers_.waiters.size());
+  stats.Add("tracking_total_keys", observers_.tracker.size());
+  stats.Add("pubsub_channels_max", observers_.topics.of(link::Topic::kChannel).size());
+  stats.Add("pubsub_patterns_max", observers_.topics.of(link::Topic::kPattern).size());
+  stats.Add("pubsubshard_channels_max", observers_.topics.of(link::Topic::kShardChannel).size());
 
   const int64_t now_seconds = clock_.Now() / 1000;
   for (int database = 0; database < kDatabaseCount; ++database) {
     const auto& [keys, census] = keyspace_.totals(database);
     if (keys == 0) continue;
-    figures.Add(fmt::format("keys:db{}", database), keys);
-    figures.Add(fmt::format("expiring:db{}", database), int64_t{census.expiring});
-    figures.Add(fmt::format("ttl_seconds:db{}", database),
-                std::max<int64_t>(0, census.due_seconds - now_seconds * census.expiring));
+    stats.Add(fmt::format("keys:db{}", database), keys);
+    stats.Add(fmt::format("expiring:db{}", database), int64_t{census.expiring});
+    stats.Add(fmt::format("ttl_seconds:db{}", database),
+              std::max<int64_t>(0, census.due_seconds - now_seconds * census.expiring));
   }
   for (const Command& command : AllCommands()) {
     const uint64_t ticks = ticks_[command.index()];
-    if (ticks != 0) figures.Add(fmt::format("micros:{}", command.name), TicksToMicros(ticks));
+    if (ticks != 0) stats.Add(fmt::format("micros:{}", command.name), TicksToMicros(ticks));
     const uint64_t calls = calls_in_scripts_[command.index()];
-    if (calls != 0) figures.Add(fmt::format("calls:{}", command.name), calls);
+    if (calls != 0) stats.Add(fmt::format("calls:{}", command.name), calls);
   }
 }
 

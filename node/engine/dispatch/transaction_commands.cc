@@ -6,7 +6,7 @@
 namespace ringcache::engine_commands {
 
 Status Watch(EngineCall& call) {
-  call.engine.audience().watches.Watch(call.caller, call.args.Rest());
+  call.engine.observers().watches.Watch(call.caller, call.args.Rest());
   return call.reply.Ok();
 }
 
@@ -30,7 +30,7 @@ Status Exec(EngineCall& call) {
   }
   if (refusal.ok() && writes) refusal = call.engine.AdmitWrite(call.request.bytes.size());
   if (refusal.ok() && needs_room) refusal = call.memory.MakeRoom(call.request.bytes.size());
-  const bool unchanged = call.engine.audience().watches.End(call.caller.who, watches);
+  const bool unchanged = call.engine.observers().watches.End(call.caller.who, watches);
   if (!refusal.ok()) {
     call.reply.Fail(refusal.error());
     AbortExec(call.reply);

@@ -7,17 +7,17 @@ namespace ringcache {
 namespace {
 
 // Takes the keyspace away from clients for a while.
-class Seclusion {
+class ReplayScope {
  public:
-  explicit Seclusion(Keyspace& keyspace)
+  explicit ReplayScope(Keyspace& keyspace)
       : keyspace_(keyspace),
         observer_(keyspace.set_observer(nullptr)),
         recorder_(keyspace.set_recorder(nullptr)),
         now_(keyspace.now()),
         counters_(keyspace.counters()) {}
-  Seclusion(const Seclusion&) = delete;
+  ReplayScope(const ReplayScope&) = delete;
 
-  ~Seclusion() {
+  ~ReplayScope() {
     keyspace_.set_observer(observer_);
     keyspace_.set_recorder(recorder_);
     keyspace_.set_now(now_);
@@ -44,7 +44,7 @@ void TakeLayout(KeyTable& keys, FieldReader fields) {
 Replayer::Replayer(Engine& engine) : engine_(engine), keyspace_(engine.keyspace()) {}
 
 void Replayer::Apply(std::string_view effects) {
-  const Seclusion seclusion(keyspace_);
+  const ReplayScope scope(keyspace_);
   for (FieldReader rest(effects); !rest.empty();) {
     steps_.clear();
     words_.clear();

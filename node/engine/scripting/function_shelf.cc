@@ -10,13 +10,13 @@ namespace ringcache {
 
 void FunctionShelf::BecomeHome(uint64_t term) {
   term_ = term;
-  if (const auto body = notes_.Find(Note::kFunctions)) Supply(*body);
+  if (const auto body = notes_.Find(InternalKey::kFunctions)) Supply(*body);
   if (version_ != 0) TellOrigins();
 }
 
 void FunctionShelf::CountChange() {
   version_ = std::max(version_ + 1, term_ << 32);
-  notes_.Put(Note::kFunctions, {}, Body());
+  notes_.Put(InternalKey::kFunctions, {}, Body());
   TellOrigins();
 }
 

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "common/base/buffer.h"
-#include "node/engine/dispatch/notes.h"
+#include "node/engine/dispatch/internal_keys.h"
 #include "node/engine/dispatch/outbox.h"
 #include "node/script/interpreter.h"
 
@@ -39,7 +39,7 @@ class FunctionShelf {
   void TellOrigins();
 
   Interpreter& interpreter_;
-  Notes notes_;
+  InternalKeys notes_;
   Outbox& outbox_;
   uint64_t term_ = 0;
   uint64_t version_ = 0;

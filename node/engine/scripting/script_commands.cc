@@ -25,7 +25,7 @@ const Program* Compile(EngineCall& call, std::string_view sha, std::string_view 
   const Program* program = interpreter.FindScript(sha);
   if (program == nullptr) program = interpreter.Compile(sha, body, call.reply);
   if (Origin* const origin = call.caller.who.origin; program == nullptr && origin != nullptr) {
-    link::AppendFrame(call.engine.audience().outbox.To(*origin), {.kind = link::Kind::kBadScript}, sha);
+    link::AppendFrame(call.engine.observers().outbox.To(*origin), {.kind = link::Kind::kBadScript}, sha);
   }
   return program;
 }

@@ -149,7 +149,7 @@ void ScriptRunner::Deny(const Denial& denial, Reply& reply) {
     ++run_.denials;
     const link::Header header{
         .client = caller_.who.client, .kind = link::Kind::kCallDenied, .flags = static_cast<uint8_t>(denial.reason)};
-    link::AppendWords(engine_.audience().outbox.To(*origin), header,
+    link::AppendWords(engine_.observers().outbox.To(*origin), header,
                       {user_->name, denial.object.substr(0, kMostDeniedBytes)});
   }
   denial.Write(user_->name, reply);
@@ -179,7 +179,7 @@ Status ScriptRunner::CallChecked(const Request& request, Reply& reply) {
     const SlotNeed need = NeededSlot(request, database);
     if (need && (need == kManySlots || need != caller.slot)) return Error::kCrossSlot;
   }
-  Topics& topics = engine_.audience().topics;
+  Topics& topics = engine_.observers().topics;
   if (!topics.of(link::Topic::kMonitor).empty())
     topics.ShowMonitors(MonitorLine(request, engine_.clock().NowMicros(), database, "lua"));
   if (of_session)

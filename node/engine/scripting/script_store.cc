@@ -13,7 +13,7 @@ constexpr size_t kMostStoredBytes = 32 << 20;
 void ScriptStore::Open() {
   shas_ = {};
   bytes_ = 0;
-  notes_.ForEach(Note::kScript, [&](std::string_view sha, std::string_view note) {
+  notes_.ForEach(InternalKey::kScript, [&](std::string_view sha, std::string_view note) {
     shas_[note[0] != 0 ? 1 : 0].emplace_back(sha);
     bytes_ += note.size();
   });
@@ -26,12 +26,13 @@ void ScriptStore::Announce(Origin& origin, std::string_view note) {
 }
 
 void ScriptStore::Tell(Origin& origin) {
-  notes_.ForEach(Note::kScript, [&](std::string_view /*sha*/, std::string_view note) { Announce(origin, note); });
+  notes_.ForEach(InternalKey::kScript,
+                 [&](std::string_view /*sha*/, std::string_view note) { Announce(origin, note); });
 }
 
 void ScriptStore::Drop(std::deque<std::string>& from) {
-  bytes_ -= notes_.Find(Note::kScript, from.front()).value_or("").size();
-  notes_.Erase(Note::kScript, from.front());
+  bytes_ -= notes_.Find(InternalKey::kScript, from.front()).value_or("").size();
+  notes_.Erase(InternalKey::kScript, from.front());
   from.pop_front();
 }
 
@@ -39,7 +40,7 @@ void ScriptStore::Keep(std::string_view body, bool loaded) {
   if (body.size() > kMostStoredBytes / 4) return;
   const std::string sha = Sha1Hex(body);
   const std::string note = (loaded ? '\1' : '\0') + std::string(body);
-  const auto known = notes_.Find(Note::kScript, sha);
+  const auto known = notes_.Find(InternalKey::kScript, sha);
   if (known && (known->front() != 0 || !loaded)) {
     for (Origin* origin : outbox_.origins()) Announce(*origin, *known);
     return;
@@ -50,7 +51,7 @@ void ScriptStore::Keep(std::string_view body, bool loaded) {
   }
   while (shas_[0].size() + shas_[1].size() >= kMostStoredScripts || bytes_ + note.size() > kMostStoredBytes)
     Drop(shas_[shas_[0].empty() ? 1 : 0]);
-  notes_.Put(Note::kScript, sha, note);
+  notes_.Put(InternalKey::kScript, sha, note);
   shas_[loaded ? 1 : 0].push_back(sha);
   bytes_ += note.size();
   for (Origin* origin : outbox_.origins()) Announce(*origin, note);

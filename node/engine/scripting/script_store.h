@@ -8,7 +8,7 @@
 #include <deque>
 #include <string>
 
-#include "node/engine/dispatch/notes.h"
+#include "node/engine/dispatch/internal_keys.h"
 #include "node/engine/dispatch/outbox.h"
 
 namespace ringcache {
@@ -28,7 +28,7 @@ class ScriptStore {
   void Announce(Origin& origin, std::string_view note);
   void Drop(std::deque<std::string>& from);
 
-  Notes notes_;  // each is a byte that says whether it was loaded, and the body
+  InternalKeys notes_;  // each is a byte that says whether it was loaded, and the body
   Outbox& outbox_;
   std::array<std::deque<std::string>, 2> shas_;  // by whether they were loaded
   size_t bytes_ = 0;

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "router/cli/inspection/copy_comparison.h"
-#include "router/cli/inspection/shard_survey.h"
+#include "router/cli/inspection/shard_poll.h"
 #include "router/cli/subcommands.h"
 
 namespace ringcache {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "router/cli/inspection/shard_survey.h"
+#include "router/cli/inspection/shard_poll.h"
 #include "router/cli/subcommands.h"
 
 namespace ringcache {

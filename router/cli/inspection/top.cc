@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "router/cli/inspection/diagnosis.h"
+#include "router/cli/inspection/shard_poll.h"
 #include "router/cli/output/screen.h"
-#include "router/cli/inspection/shard_survey.h"
 #include "router/cli/subcommands.h"
 
 namespace ringcache {
@@ -21,14 +21,14 @@ struct ShardLoad {
 
   void Add(const v1::LoadReply& before, const v1::LoadReply& after) {
     const auto growth = [&](const std::string& name) {
-      const auto figure = [&](const v1::LoadReply& reply) {
-        return reply.figures().contains(name) ? reply.figures().at(name) : 0;
+      const auto stat = [&](const v1::LoadReply& reply) {
+        return reply.stats().contains(name) ? reply.stats().at(name) : 0;
       };
       // CONFIG RESETSTAT starts some of them again.
-      return static_cast<double>(figure(after) >= figure(before) ? figure(after) - figure(before) : figure(after));
+      return static_cast<double>(stat(after) >= stat(before) ? stat(after) - stat(before) : stat(after));
     };
     const double seconds = std::max(growth("steady_micros"), 1.0) / 1e6;
-    for (const auto& [name, value] : after.figures()) {
+    for (const auto& [name, value] : after.stats()) {
       per_second[name] += growth(name) / seconds;
       now[name.starts_with("keys:") ? "keys" : name] += value;
     }

@@ -15,9 +15,9 @@
 #include "common/options/security.h"
 #include "common/options/server_options.h"
 #include "router/cli/inspection/diagnosis.h"
-#include "router/cli/supervisor/local_nodes.h"
-#include "router/cli/subcommands.h"
 #include "router/cli/output/terminal.h"
+#include "router/cli/subcommands.h"
+#include "router/cli/supervisor/local_nodes.h"
 
 namespace ringcache {
 namespace {

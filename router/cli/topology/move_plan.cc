@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "common/base/numbers.h"
-#include "router/cli/inspection/shard_survey.h"
+#include "router/cli/inspection/shard_poll.h"
 
 namespace ringcache {
 namespace {

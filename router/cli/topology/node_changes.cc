@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "router/cli/inspection/diagnosis.h"
-#include "router/cli/topology/progress.h"
 #include "router/cli/subcommands.h"
+#include "router/cli/topology/progress.h"
 
 namespace ringcache {
 namespace {

@@ -6,8 +6,8 @@
 #include "common/base/numbers.h"
 #include "common/options/server_options.h"
 #include "router/cli/inspection/diagnosis.h"
-#include "router/cli/topology/progress.h"
 #include "router/cli/subcommands.h"
+#include "router/cli/topology/progress.h"
 
 namespace ringcache {
 namespace {

@@ -9,8 +9,8 @@
 #include "common/rdb/file.h"
 #include "common/rdb/payload.h"
 #include "common/rdb/value_writer.h"
-#include "router/cli/transfer/distinct_names.h"
 #include "router/cli/subcommands.h"
+#include "router/cli/transfer/distinct_names.h"
 #include "router/cli/transfer/transfer.h"
 #include "router/cli/transfer/transfer_file.h"
 

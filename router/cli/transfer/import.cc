@@ -7,9 +7,9 @@
 #include "common/base/numbers.h"
 #include "common/options/server_options.h"
 #include "common/rdb/payload.h"
-#include "router/cli/transfer/import_large.h"
-#include "router/cli/transfer/import_survey.h"
 #include "router/cli/subcommands.h"
+#include "router/cli/transfer/import_large.h"
+#include "router/cli/transfer/import_scan.h"
 #include "router/cli/transfer/transfer.h"
 
 namespace ringcache {
@@ -100,10 +100,10 @@ class KeyImporter {
 };
 
 // They go in one command, so if one does not load, nothing has changed.
-size_t ImportLibraries(RespConnection& server, const ImportSurvey& survey, OnExisting on_existing) {
-  const auto kept = on_existing == OnExisting::kKeep ? survey.FindExistingLibraries(server) : std::set<std::string>();
+size_t ImportLibraries(RespConnection& server, const ImportScan& scan, OnExisting on_existing) {
+  const auto kept = on_existing == OnExisting::kKeep ? scan.FindExistingLibraries(server) : std::set<std::string>();
   std::vector<std::string> sources;
-  for (const auto& [name, source] : survey.libraries) {
+  for (const auto& [name, source] : scan.libraries) {
     if (!kept.contains(name)) sources.push_back(source);
   }
   if (sources.empty()) return 0;
@@ -139,19 +139,18 @@ void ReportFindings(Report& report, std::string_view name, std::string_view head
 }
 
 // Reports what was found, and returns whether the import may go ahead.
-bool ReportSurvey(Invocation& invocation, const ImportSource& source, const ImportSurvey& survey,
-                  const Findings& existing) {
+bool ReportScan(Invocation& invocation, const ImportSource& source, const ImportScan& scan, const Findings& existing) {
   Report& report = invocation.report;
   const bool skipping = invocation.options.Switch("skip-unsupported");
   report.Set("snapshot", source.is_snapshot);
-  report.Set("keys", survey.keys);
-  report.Say(fmt::format("{} has {} and {} to import.", source.name, CountOf(survey.keys, "key"),
-                         CountOfLibraries(survey.libraries.size())));
+  report.Set("keys", scan.keys);
+  report.Say(fmt::format("{} has {} and {} to import.", source.name, CountOf(scan.keys, "key"),
+                         CountOfLibraries(scan.libraries.size())));
   for (const std::string& remark : source.remarks) report.Say(remark, Tone::kWarning);
-  ReportFindings(report, "losses", "Not carried are", survey.losses);
-  ReportFindings(report, "unsupported", skipping ? "Leaving out" : "Cannot take", survey.unsupported);
+  ReportFindings(report, "losses", "Not carried are", scan.losses);
+  ReportFindings(report, "unsupported", skipping ? "Leaving out" : "Cannot take", scan.unsupported);
   ReportFindings(report, "existing", "The server already has", existing);
-  const bool blocked = !survey.unsupported.empty() && !skipping;
+  const bool blocked = !scan.unsupported.empty() && !skipping;
   if (blocked) report.Say("To import all the rest, give --skip-unsupported.");
   if (!existing.empty()) report.Say("To import anyway, give --existing keep or --existing replace.");
   report.Flush();
@@ -189,21 +188,21 @@ Verdict ImportAll(Invocation& invocation) {
   endpoint.Connect();  // fail now, and not after a long download
 
   const ImportSource source = ImportSource::Open(options.Operand(0), options);
-  const ImportSurvey survey(source);
+  const ImportScan scan(source);
   const std::unique_ptr<RespConnection> server = endpoint.Connect();
   Findings existing;
   if (on_existing == OnExisting::kRefuse) {
-    if (const Finding keys = survey.FindExistingKeys(source, *server); keys.count != 0) existing["keys"] = keys;
-    for (const std::string& name : survey.FindExistingLibraries(*server)) existing["function libraries"].Add(name);
+    if (const Finding keys = scan.FindExistingKeys(source, *server); keys.count != 0) existing["keys"] = keys;
+    for (const std::string& name : scan.FindExistingLibraries(*server)) existing["function libraries"].Add(name);
   }
-  if (const bool clear = ReportSurvey(invocation, source, survey, existing); !clear || options.Switch("dry-run")) {
+  if (const bool clear = ReportScan(invocation, source, scan, existing); !clear || options.Switch("dry-run")) {
     invocation.report.Set("outcome", json::value(clear ? "checked" : "refused"));
     invocation.report.Say("Nothing was changed.");
     return clear ? Verdict::kFine : Verdict::kTrouble;
   }
 
   const uint64_t evicted_before = CountEvictions(*server);
-  ImportTally tally{.libraries = ImportLibraries(*server, survey, on_existing)};
+  ImportTally tally{.libraries = ImportLibraries(*server, scan, on_existing)};
   try {
     KeyImporter(*server, on_existing, whole_limit, tally).Run(source);
     tally.evicted = std::max(CountEvictions(*server), evicted_before) - evicted_before;

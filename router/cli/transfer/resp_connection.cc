@@ -65,10 +65,10 @@ void RespConnection::Await() {
   }
   woken_ = false;
   const std::chrono::seconds limit(heard_from_ ? 120 : 15);
-  patience_.After(limit, [this, limit] { OnEnd(fmt::format("no answer for {} seconds", limit.count())); });
+  timers_.After(limit, [this, limit] { OnEnd(fmt::format("no answer for {} seconds", limit.count())); });
   loop_.RunReady();
   if (!woken_) loop_.Run();
-  patience_.After(std::chrono::hours(24), [] {});  // time spent elsewhere is not the server's silence
+  timers_.After(std::chrono::hours(24), [] {});  // time spent elsewhere is not the server's silence
 }
 
 std::string RespConnection::ReadLine() {

@@ -55,7 +55,7 @@ class RespConnection : Stream::Handler {
 
   std::string name_;
   EventLoop loop_;
-  Timer patience_{loop_};
+  Timer timers_{loop_};
   OwnedStream stream_;
   std::string end_;  // why no more will come
   bool woken_ = false;

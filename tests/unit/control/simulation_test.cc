@@ -58,7 +58,7 @@ class Simulation {
   struct Router {
     size_t map = 0;
     Observations seen;
-    Patience patience;
+    WaitTimers timers;
   };
 
   size_t Below(size_t end) { return random_() % end; }
@@ -128,8 +128,8 @@ class Simulation {
       seen.health = nodes_[i].life == SimulatedNode::Life::kDead ? Health::kDead : Health::kSilent;
       if (seen.state.incarnation != nodes_[i].self().incarnation) seen.state = {nodes_[i].self().incarnation};
     }
-    Decision decision = Decide(*maps_[router.map], router.seen, router.patience, now_);
-    if (decision.next && router.map + 1 == maps_.size()) Store(std::move(*decision.next), decision.notes);
+    Decision decision = Decide(*maps_[router.map], router.seen, router.timers, now_);
+    if (decision.next && router.map + 1 == maps_.size()) Store(std::move(*decision.next), decision.events);
   }
 
   void Disturb() {
@@ -177,15 +177,15 @@ class Simulation {
       return;
     }
     // Or else it could never settle.
-    if (draft.map.shards.size() * (draft.map.shape.replicas + 1) <= kNodes) Store(draft.map, draft.notes);
+    if (draft.map.shards.size() * (draft.map.shape.replicas + 1) <= kNodes) Store(draft.map, draft.events);
   }
 
-  void Store(ClusterMap map, const std::vector<MapNote>& notes = {}) {
+  void Store(ClusterMap map, const std::vector<MapEvent>& events = {}) {
     map.epoch = latest().epoch + 1;
-    for (const MapNote& note : notes) {
-      story_.push_back(fmt::format("{}: {}", map.epoch, note.text));
-      tally_.promotions += note.kind == MapNote::Kind::kPromotion ? 1 : 0;
-      tally_.flips += note.kind == MapNote::Kind::kMoveFlipped ? 1 : 0;
+    for (const MapEvent& event : events) {
+      story_.push_back(fmt::format("{}: {}", map.epoch, event.text));
+      tally_.promotions += event.kind == MapEvent::Kind::kPromotion ? 1 : 0;
+      tally_.flips += event.kind == MapEvent::Kind::kMoveFlipped ? 1 : 0;
     }
     // Whoever is promoted answers for the shard from now on, unless it died before the router could hear of that.
     for (const Shard& shard : map.shards) {

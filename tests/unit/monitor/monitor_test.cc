@@ -63,9 +63,9 @@ class LatencyTest : public testing::Test {
   }
 
   int64_t Count(std::string_view kind, size_t bucket) const {
-    Figures figures;
-    latency_.Report(figures);
-    return figures[Latency::CountName(kind, bucket)];
+    Stats stats;
+    latency_.Report(stats);
+    return stats[Latency::CountName(kind, bucket)];
   }
 
   Latency latency_;

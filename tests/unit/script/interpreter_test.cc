@@ -27,10 +27,10 @@ class InterpreterTest : public testing::Test, public ScriptHost {
   std::optional<bool> MayCall(ArgList words) override {
     return words[0] == "nosuch" ? std::nullopt : std::optional(words[0] == "echo");
   }
-  bool Continue() override { return --patience_ > 0; }
+  bool Continue() override { return --timers_ > 0; }
 
   template <class Write>
-  std::string Capture(Write write) {
+  std::string Snapshot(Write write) {
     Buffer out;
     Reply reply(out, protocol_);
     write(reply);
@@ -38,24 +38,24 @@ class InterpreterTest : public testing::Test, public ScriptHost {
   }
 
   std::string Eval(const std::string& body, const std::vector<std::string_view>& arguments = {}) {
-    return Capture([&](Reply& reply) {
+    return Snapshot([&](Reply& reply) {
       if (const Program* const script = lua_.Compile(Sha1Hex(body), body, reply)) {
         lua_.Run(*script, {}, arguments, *this, reply);
       }
     });
   }
   std::string Load(const std::string& name, const std::string& code, bool replace = false) {
-    return Capture([&](Reply& reply) { lua_.LoadLibrary("#!lua name=" + name + "\n" + code, replace, reply); });
+    return Snapshot([&](Reply& reply) { lua_.LoadLibrary("#!lua name=" + name + "\n" + code, replace, reply); });
   }
   std::string CallFunction(std::string_view name) {
-    return Capture([&](Reply& reply) { lua_.Run(*lua_.FindFunction(name), {}, {}, *this, reply); });
+    return Snapshot([&](Reply& reply) { lua_.Run(*lua_.FindFunction(name), {}, {}, *this, reply); });
   }
 
   static std::string Bulk(std::string_view text) { return fmt::format("${}\r\n{}\r\n", text.size(), text); }
 
   Interpreter lua_;
   Protocol protocol_ = Protocol::kResp2;
-  int patience_ = 1'000'000;
+  int timers_ = 1'000'000;
   int calls_ = 0;
 };
 
@@ -154,7 +154,7 @@ TEST_F(InterpreterTest, AStoppedScriptRunsNoFurther) {
   for (const std::string use : {"spin()", "pcall(spin)", "xpcall(spin, spin)", "xpcall(error, spin)", "load(spin)",
                                 "coroutine.resume(coroutine.create(spin))", "pcall(coroutine.wrap(spin))",
                                 "pcall(table.sort, {1, 2}, spin)", "pcall(string.gsub, 'a', 'a', spin)"}) {
-    patience_ = 3;
+    timers_ = 3;
     EXPECT_THAT(Eval("local function spin() while true do end end " + use + " redis.call('echo', 1)"),
                 testing::MatchesRegex("-ERR Script killed by user with SCRIPT KILL... script: .*:1.\r\n"))
         << use;

@@ -1,0 +1,36 @@
+// Named numbers that INFO is made from. Each event loop and each node reports its own, and they are added up.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "common/resp/reply.h"
+
+namespace ringcache {
+
+class Stats {
+ public:
+  // Adds to the figure. One whose name ends in "_max" keeps the largest value instead, and "_min" the least.
+  void Add(std::string_view name, int64_t value);
+  void Add(std::string_view name, uint64_t value) { Add(name, static_cast<int64_t>(value)); }
+  void Add(const Stats& other);
+
+  // 0 if nobody reported it.
+  int64_t operator[](std::string_view name) const;
+  const auto& all() const { return values_; }
+
+  // The CPU time of this process.
+  void AddCpuTime();
+
+  // On a link: an array of names and integers.
+  void Write(Reply& reply) const;
+  void AddWritten(std::string_view bytes);
+
+ private:
+  std::map<std::string, int64_t, std::less<>> values_;
+};
+
+}  // namespace ringcache

@@ -1,0 +1,36 @@
+#include "node/engine/blocking/key_observers.h"
+
+namespace ringcache {
+
+void KeyObservers::Forget(Origin& origin) {
+  waiters.Forget(origin);
+  watches.Forget(origin);
+  tracker.Forget(origin);
+  topics.Forget(origin);
+  outbox.Remove(origin);
+}
+
+void KeyObservers::OnChange(const Cell& cell, const Change& change) {
+  // Such as a consumer group's bookkeeping.
+  if (change.events.HasOnly(Event::kNone) && change.existed && cell.exists()) return;
+  watches.OnChange(cell);
+  waiters.OnChange(cell);
+  // A client that comes upon an expired key has not removed it, and must hear of it like the others.
+  const bool unasked = change.events.Has(Event::kExpired) || change.events.Has(Event::kEvicted);
+  const ClientKey writer = unasked ? ClientKey() : writer_;
+  tracker.OnChange(cell.key(), cell.hash(), writer);
+  if (!topics.of(link::Topic::kKeyPrefix).empty()) topics.Broadcast(cell.key(), writer);
+  if (notifier.on()) notifier.OnChange(cell, change, command_);
+}
+
+void KeyObservers::OnMiss(SlotId slot, std::string_view key) {
+  if (notifier.on()) notifier.Notify(Event::kKeyMiss, slot, key);
+}
+
+void KeyObservers::OnWholesale(std::span<const SlotRange> slots) {
+  watches.OnWholesale(slots);
+  waiters.OnWholesale(slots);
+  tracker.InvalidateAll();
+}
+
+}  // namespace ringcache

@@ -1,0 +1,42 @@
+// Everyone who hears of changes to keys without asking: watchers, waiters, tracking clients and subscribers.
+#pragma once
+
+#include "node/engine/blocking/notifier.h"
+#include "node/engine/blocking/tracker.h"
+#include "node/engine/blocking/waiters.h"
+#include "node/engine/blocking/watches.h"
+
+namespace ringcache {
+
+class KeyObservers final : private KeyspaceObserver {
+ public:
+  KeyObservers(Keyspace& keyspace, Waiters::Retry retry) : watches(keyspace), waiters(keyspace, std::move(retry)) {
+    keyspace.set_observer(this);
+  }
+
+  // Whose doing the next changes are.
+  void Attribute(const ClientKey& writer, const Command* command) {
+    writer_ = writer;
+    command_ = command;
+  }
+
+  void Forget(Origin& origin);
+
+  Outbox outbox;
+  Topics topics{outbox};
+  Notifier notifier{topics};
+  Tracker tracker{outbox};
+  Watches watches;
+  Waiters waiters;
+
+ private:
+  void OnChange(const Cell& cell, const Change& change) override;
+  void OnLeaseEnded(const Cell& key) override { waiters.OnChange(key); }
+  void OnMiss(SlotId slot, std::string_view key) override;
+  void OnWholesale(std::span<const SlotRange> slots) override;
+
+  ClientKey writer_;
+  const Command* command_ = nullptr;
+};
+
+}  // namespace ringcache

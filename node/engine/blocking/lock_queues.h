@@ -1,0 +1,75 @@
+// The lines of clients that wait for a lock or a lease, which one holds at a time. Only the first in a line is tried,
+// so a release does not go through those behind. A line has one alarm, for when its entry runs out, since the expirer
+// may get there much later. Part of Waiters.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "node/commands/call.h"
+#include "node/engine/blocking/key_map.h"
+#include "node/engine/dispatch/caller.h"
+
+namespace ringcache {
+
+class LockQueues final : public Lines {
+ private:
+  using ByOwner = std::multimap<std::string, ClientKey>;
+  struct Member {
+    ClientKey who;
+    ByOwner::iterator owner;  // the end, if it has none
+  };
+  using ByArrival = std::multimap<UnixMillis, Member>;
+  struct Line {
+    ByArrival members;
+    ByOwner owners;
+    UnixMillis alarm = kNoDeadline;
+    bool marked = false;  // and then it is kept, even if empty
+  };
+  using Node = KeyMap<Line>::Node;  // its slot is the entry's table
+
+ public:
+  struct Place {
+    Node* line;
+    ByArrival::iterator member;
+  };
+
+  // Runs the client's command again. If that answers it, it makes the client Leave and returns true.
+  using Attempt = std::function<bool(const ClientKey&)>;
+
+  explicit LockQueues(Keyspace& keyspace) : keyspace_(keyspace) {}
+
+  bool IsPromised(SlotId table, std::string_view key) const override;
+  bool any_marked() const { return !marked_.empty(); }
+  std::optional<UnixMillis> first_alarm() const;
+
+  // One who has waited on another node is placed by when it began there.
+  Place Join(const Wait::Turn& turn, std::string_view key, const Caller& caller);
+  void Leave(const Place& place);
+
+  // These mark lines for Serve. RingOne marks one whose entry has run out, and returns whether there was one.
+  void OnChange(const Cell& cell);
+  void OnWholesale(std::span<const SlotRange> slots);
+  bool RingOne(UnixMillis now);
+
+  void Serve(const Attempt& attempt);
+
+ private:
+  const Entry* EntryOf(const Node& node) const;
+  void SetAlarm(Node& node, UnixMillis alarm);
+  void Mark(Node& node);
+  void Settle(Node& node);
+  static void ServeLine(Line& line, const Attempt& attempt);
+
+  Keyspace& keyspace_;
+  KeyMap<Line> lines_;
+  std::set<std::pair<UnixMillis, Node*>> alarms_;
+  std::vector<Node*> marked_;
+  bool serving_ = false;
+};
+
+}  // namespace ringcache

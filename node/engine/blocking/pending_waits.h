@@ -1,0 +1,45 @@
+// The commands that wait for something other than keys: SAVE and WAIT. They are few, and are looked at in every turn.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "common/base/clock.h"
+#include "node/engine/dispatch/caller.h"
+
+namespace ringcache {
+
+class PendingWaits {
+ public:
+  // Writes the reply if it is time. If `due`, it must.
+  using Check = std::function<void(Reply&, bool due)>;
+
+  bool Has(const ClientKey& client) const { return !pending_waits_.empty() && pending_waits_.contains(client); }
+  void Add(const Caller& caller, UnixMillis deadline, Check check) {
+    pending_waits_[caller.who] = {caller.request, caller.protocol(), deadline, std::move(check)};
+  }
+
+  void Poll(const Clock& clock) {
+    if (!pending_waits_.empty()) [[unlikely]]
+      PollAll(clock.Now());
+  }
+  UnixMillis first_deadline() const;
+
+  void Unblock(const ClientKey& client, link::Notice how);
+  void Forget(Origin& origin);
+  void RejectAll();
+
+ private:
+  struct PendingWait {
+    uint32_t request;
+    Protocol protocol;
+    UnixMillis deadline;
+    Check check;
+  };
+
+  void PollAll(UnixMillis now);
+
+  std::map<ClientKey, PendingWait> pending_waits_;
+};
+
+}  // namespace ringcache

@@ -1,0 +1,67 @@
+// Writes some slots as they were at one instant, in steps and without forking, as the effects that make them again.
+//
+// Beginning flips the mark of each table, which makes all its entries due. A walk takes them, and so does any change
+// that gets to one first. Nothing is copied but into the output. There is one snapshot at a time, and it must reach its
+// end, since that is what puts the marks right.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "node/journal/value_snapshot.h"
+
+namespace ringcache {
+
+class Snapshot final : private SnapshotHook {
+ public:
+  // When memory is short, writes make it take steps. It calls `spill` after each, for the owner to take the output.
+  Snapshot(Keyspace& keyspace, const SlotSet& slots, std::function<void()> spill);
+  ~Snapshot() override;
+
+  // Whole effects, for the owner to take away.
+  Buffer& output() { return output_; }
+
+  // Returns whether there is more.
+  bool Step();
+
+  // Nobody wants the rest.
+  void Discard();
+
+ private:
+  struct Part {
+    SlotId table;  // where the keys are
+    SlotId label;  // where they were
+    bool mark;
+    KeyTable::Position position;
+  };
+  struct Flushed {
+    Part part;
+    KeyTable keys;
+  };
+  using Values = std::list<std::unique_ptr<ValueSnapshot>>;
+
+  void Take(SlotId table, Entry& entry) override;
+  void BeforeFlush(SlotId table, KeyTable& keys) override;
+  void BeforeSwap(SlotId first, SlotId second) override;
+  bool keeps_garbage() const override { return !removed_values_.empty() || !flushed_.empty(); }
+  void TakeSomeGarbage() override;
+
+  void TakeFrom(const Part& part, Entry& entry);
+  bool WalkSegment(Part& part, const KeyTable& keys);
+
+  Keyspace& keyspace_;
+  std::function<void()> spill_;
+  std::deque<Part> parts_;      // those that the walk has yet to pass
+  std::vector<Part*> part_of_;  // by table; null once it is finished or flushed
+  std::deque<Flushed> flushed_;
+  std::vector<Entry*> segment_;
+  Buffer output_;
+  Values values_;
+  Values removed_values_;  // of values whose keys have gone
+  bool discarding_ = false;
+};
+
+}  // namespace ringcache

@@ -1,0 +1,48 @@
+#include "node/journal/snapshot_queue.h"
+
+namespace ringcache {
+namespace {
+
+constexpr size_t kPartBytes = 128 << 10;
+
+}  // namespace
+
+void SnapshotQueue::Remove(SnapshotSink& sink) {
+  std::erase(waiting_, &sink);
+  if (sink_ == &sink) sink_ = nullptr;
+}
+
+void SnapshotQueue::Deliver() {
+  FieldReader effects(snapshot_->output().view());
+  while (!effects.empty() && sink_ != nullptr) {
+    const char* const start = effects.rest().data();
+    if (effects.rest().size() <= 2 * kPartBytes) effects.Bytes(effects.rest().size());
+    while (!effects.empty() && effects.rest().data() < start + kPartBytes) Effect::Read(effects);
+    sink_->OnSnapshotPart({start, effects.rest().data()});
+  }
+  snapshot_->output().Clear();
+}
+
+bool SnapshotQueue::Advance(LogPosition position, Micros slice) {
+  if (!snapshot_) {
+    sink_ = waiting_.front();
+    waiting_.pop_front();
+    snapshot_.emplace(keyspace_, sink_->OnSnapshotBegin(position), [this] {
+      if (snapshot_->output().size() >= kPartBytes) Deliver();
+    });
+  }
+  if (sink_ == nullptr) snapshot_->Discard();
+  const auto wanted = [&] { return sink_ == nullptr || sink_->hungry(); };
+  bool more = true;
+  const Instant end = SteadyNow() + slice;
+  do {
+    if (wanted()) more = snapshot_->Step();
+    if (!more || snapshot_->output().size() >= kPartBytes) Deliver();
+  } while (more && wanted() && SteadyNow() < end);
+  if (more) return wanted();
+  snapshot_.reset();
+  if (SnapshotSink* const sink = std::exchange(sink_, nullptr)) sink->OnSnapshotEnd();
+  return true;
+}
+
+}  // namespace ringcache

@@ -1,0 +1,165 @@
+#include "node/replication/commit_pipeline.h"
+
+#include <algorithm>
+
+#include "common/base/log.h"
+
+namespace ringcache {
+
+CommitPipeline::CommitPipeline(EventLoop& loop, Engine& engine)
+    : loop_(loop), engine_(engine), snapshots_(engine.keyspace()) {
+  engine.set_durability(this);
+  loop.BeforeWrites([this] { EndTurn(); });
+}
+
+CommitPipeline::~CommitPipeline() { loop_.BeforeWrites({}); }
+
+void CommitPipeline::Open(const JournalFiles& files, Persistence persistence) {
+  const Instant began = SteadyNow();
+  Keyspace& keyspace = engine_.keyspace();
+  keyspace.set_now(engine_.clock().Now());
+  const Recovered recovered = Recover(files, [&](std::string_view effects) {
+    engine_.Replay(effects);
+    while (keyspace.reaper().FreeSome()) {
+    }
+  });
+  if (recovered.position != LogPosition() || recovered.snapshot_bytes != 0)
+    log::Info("loaded {} keys in {} ms", keyspace.GrandTotals().keys, (SteadyNow() - began) / Millis(1));
+  engine_.journal().set_position(recovered.position);
+  engine_.journal().set_on(true);
+  changes_saved_ = keyspace.counters().changes;
+  recovered_whole_ = recovered.whole;
+  syncs_always_ = persistence == Persistence::kAlways;
+  disk_.emplace(loop_, snapshots_, files, recovered);
+  room_ = 0;
+}
+
+uint64_t CommitPipeline::NextRound() {
+  const uint64_t now = std::chrono::duration_cast<Micros>(SteadyNow().time_since_epoch()).count();
+  return round_ = std::max(round_ + 1, now);
+}
+
+void CommitPipeline::set_copies(Copies* copies) {
+  Seal();
+  if (copies_ != nullptr) {
+    copies_->EndTurn(held_replies_.in_use());
+    if (!held_replies_.open() && copies_->acknowledged() < held_replies_.required()) held_replies_.DropHeld();
+  }
+  copies_ = copies;
+}
+
+void CommitPipeline::set_wants_records(bool wanted) {
+  Journal& journal = engine_.journal();
+  if (disk_ || wanted == journal.on()) return;
+  Seal();
+  journal.set_on(wanted);
+  const uint64_t changes = engine_.keyspace().counters().changes;
+  // Changes that no record tells of leave a gap in the history.
+  if (wanted && changes != changes_recorded_) {
+    journal.SkipRecord();
+    backlog_.Clear();
+  }
+  changes_recorded_ = changes;
+}
+
+void CommitPipeline::Log(std::string_view records, bool has_writes) {
+  if (!disk_) return;
+  const uint64_t round = syncs_always_ ? NextRound() : ++round_;
+  if (!disk_->Append(records, round)) {
+    log_failed_ |= has_writes;
+  } else if (syncs_always_) {
+    held_replies_.Require(sync_needed_ = round);
+  }
+}
+
+void CommitPipeline::Seal() {
+  Journal& journal = engine_.journal();
+  const LogPosition before = journal.position();
+  const bool has_writes = journal.has_writes();
+  const auto record = journal.Seal(engine_.busy());
+  if (!record) return;
+  Log(record->bytes(), has_writes);
+  backlog_.Add(before, *record);
+  if (copies_ != nullptr) copies_->Forward(*record);
+}
+
+void CommitPipeline::Adopt(const Record& record) {
+  Journal& journal = engine_.journal();
+  engine_.Replay(record.body());
+  Log(record.bytes(), true);
+  backlog_.Add(journal.position(), record);
+  journal.set_position(record.position());
+}
+
+void CommitPipeline::Forget() {
+  Wipe();
+  if (!disk_) return;
+  disk_->Replace();
+  disk_->CancelReplacement();
+}
+
+void CommitPipeline::Wipe() {
+  Seal();
+  Keyspace& keyspace = engine_.keyspace();
+  Recorder* const recorder = keyspace.set_recorder(nullptr);
+  for (SlotId table = 0; table < kTableCount; ++table) keyspace.FlushTable(table);
+  keyspace.set_recorder(recorder);
+  engine_.FollowUp();
+  engine_.journal().set_position({});
+  backlog_.Clear();
+  changes_recorded_ = keyspace.counters().changes;
+  recovered_whole_ = false;
+}
+
+void CommitPipeline::EndTurn() {
+  constexpr Micros kSnapshotSlice(700);
+  engine_.pending_waits().Poll(engine_.clock());
+  Seal();
+  if (!snapshots_.idle() && !engine_.busy()) {
+    if (snapshots_.Advance(position(), kSnapshotSlice) && !std::exchange(turn_requested_, true))
+      loop_.Post([this] { turn_requested_ = false; });
+    engine_.FollowUp();
+  }
+
+  uint64_t released = UINT64_MAX;
+  if (copies_ != nullptr) {
+    copies_->EndTurn(held_replies_.in_use());
+    released = copies_->acknowledged();
+  }
+  if (disk_) {
+    const bool unsynced = disk_->synced_round() < sync_needed_;
+    if (unsynced) disk_->Sync();
+    // These clients' writes have run, and may not be confirmed. All that can be said is nothing.
+    if (std::exchange(log_failed_, false) || (unsynced && !disk_->logging())) {
+      held_replies_.DropHeld();
+      sync_needed_ = 0;
+    } else if (unsynced) {
+      released = std::min(released, disk_->synced_round());
+    }
+    room_ = disk_->room();
+    if (std::exchange(saves_seen_, disk_->saves()) != disk_->saves())
+      changes_saved_ = engine_.keyspace().counters().changes;
+  }
+  held_replies_.Release(std::min(released, held_replies_.required()));
+  held_replies_.EndTurn();
+}
+
+Status CommitPipeline::AdmitSlowly(size_t bytes) {
+  const Status status = disk_->Admit(bytes);
+  room_ = disk_->room();
+  return status;
+}
+
+std::optional<uint64_t> CommitPipeline::RequestSnapshot() {
+  return disk_ ? std::optional(disk_->RequestSnapshot()) : std::nullopt;
+}
+
+void CommitPipeline::Report(Stats& stats) const {
+  if (disk_) disk_->Report(stats);
+  stats.Add("rdb_last_save_time_min", last_save() / 1000);
+  stats.Add("rdb_changes_since_last_save", engine_.keyspace().counters().changes - changes_saved_);
+  stats.Add("connected_slaves_min", CountReplicasAt(0));
+  stats.Add("master_repl_offset", position().sequence);
+}
+
+}  // namespace ringcache

@@ -1,0 +1,101 @@
+// Takes the engine's records to where they must go, and holds replies until they are there. At the end of each turn it
+// seals one record, writes it to the log, and passes it to the copies. Every stream to a client, and every
+// acknowledgement to another node, goes through its gate.
+//
+// A round names a moment that can be waited for: it is the steady clock in microseconds, and never repeats.
+#pragma once
+
+#include <optional>
+
+#include "common/cluster/settings.h"
+#include "common/net/event_loop.h"
+#include "node/engine/dispatch/engine.h"
+#include "node/journal/disk.h"
+#include "node/replication/backlog.h"
+
+namespace ringcache {
+
+class CommitPipeline final : private Durability {
+ public:
+  // Those that a primary sends its records to.
+  class Copies {
+   public:
+    virtual ~Copies() = default;
+    virtual void Forward(const Record& record) = 0;
+
+    // After the turn's record, if any, was forwarded. It tells the gate what this turn's replies must wait for.
+    virtual void EndTurn(bool has_replies) = 0;
+
+    // The latest round that all who are waited for have acknowledged.
+    virtual uint64_t acknowledged() const = 0;
+
+    virtual size_t CountAt(uint64_t sequence) const = 0;
+  };
+
+  CommitPipeline(EventLoop& loop, Engine& engine);
+  ~CommitPipeline() override;
+
+  // From now on it keeps a log in these files, which have an origin. It first loads them. Throws if it cannot.
+  void Open(const JournalFiles& files, Persistence persistence);
+
+  EventLoop& loop() { return loop_; }
+  Engine& engine() { return engine_; }
+  HeldReplies& held_replies() { return held_replies_; }
+  Backlog& backlog() { return backlog_; }
+  SnapshotQueue& snapshots() { return snapshots_; }
+  Disk* disk() { return disk_ ? &*disk_ : nullptr; }
+  LogPosition position() const { return engine_.journal().position(); }
+  bool recovered_whole() const { return recovered_whole_; }
+
+  uint64_t NextRound();
+  static Instant TimeOf(uint64_t round) { return Instant(Micros(round)); }
+
+  // Null unless this node is a primary. Taking them away ends the connections whose replies they have not confirmed.
+  void set_copies(Copies* copies);
+
+  // Whether a record is needed even with no log.
+  void set_wants_records(bool wanted);
+
+  // Does now what the end of the turn would, so that all changes so far are in sealed records.
+  void Seal();
+
+  // For a replica: applies and logs its primary's next record.
+  void Adopt(const Record& record);
+
+  // Forgets all keys and records. Wipe leaves the disk to the caller, who has others to put there.
+  void Forget();
+  void Wipe();
+
+ private:
+  Status AdmitSlowly(size_t bytes) override;
+  std::optional<uint64_t> RequestSnapshot() override;
+  std::optional<bool> SnapshotOutcome(uint64_t number) const override { return disk_->SnapshotOutcome(number); }
+  UnixMillis last_save() const override { return disk_ ? disk_->last_save() : started_; }
+  size_t CountReplicasAt(uint64_t sequence) const override {
+    return copies_ != nullptr ? copies_->CountAt(sequence) : 0;
+  }
+  void Report(Stats& stats) const override;
+
+  void EndTurn();
+  void Log(std::string_view records, bool has_writes);
+
+  EventLoop& loop_;
+  Engine& engine_;
+  HeldReplies held_replies_;
+  Backlog backlog_;
+  SnapshotQueue snapshots_;
+  std::optional<Disk> disk_;
+  Copies* copies_ = nullptr;
+  uint64_t round_ = 0;
+  uint64_t sync_needed_ = 0;  // the latest round that waits for the disk
+  uint64_t changes_recorded_ = 0;
+  uint64_t changes_saved_ = 0;
+  uint64_t saves_seen_ = 0;
+  bool syncs_always_ = false;
+  bool recovered_whole_ = false;
+  bool log_failed_ = false;  // for a write of this turn
+  bool turn_requested_ = false;
+  UnixMillis started_ = SystemClock().Now();
+};
+
+}  // namespace ringcache
