@@ -7,12 +7,11 @@
 #include <algorithm>
 #include <climits>
 #include <exception>
-#include <filesystem>
 #include <fstream>
 #include <string>
 
+#include "common/base/cgroup.h"
 #include "common/base/log_format.h"
-#include "common/base/text.h"
 
 // jemalloc reads this. Freed memory goes back to the system within a second, from jemalloc's own thread, so that
 // no event loop waits for the kernel to unmap a large value.
@@ -27,23 +26,6 @@ const char* malloc_conf =
 
 namespace ringcache {
 namespace {
-
-// The smallest limit on this process's control group or any above it, in either version of cgroups.
-uint64_t ContainerLimit() {
-  uint64_t smallest = UINT64_MAX;
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const auto fields = Split(line, ':');
-    if (fields.size() != 3 || (!fields[1].empty() && fields[1] != "memory")) continue;
-    const std::filesystem::path root = std::filesystem::path("/sys/fs/cgroup") / fields[1];
-    for (auto group = std::filesystem::path(fields[2]).relative_path();; group = group.parent_path()) {
-      std::ifstream file(root / group / (fields[1].empty() ? "memory.max" : "memory.limit_in_bytes"));
-      if (uint64_t limit = 0; file >> limit) smallest = std::min(smallest, limit);
-      if (group.empty()) break;
-    }
-  }
-  return smallest;
-}
 
 bool IsInLastPartOfReserve(int descriptor, rlim_t parts) {
   constexpr rlim_t kLeastReserve = 64;
@@ -86,9 +68,14 @@ CpuTime UsedCpuTime() {
 
 uint64_t MachineMemory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
 
+std::optional<uint64_t> ContainerMemoryLimit() {
+  const std::optional<uint64_t> limit = CgroupMemoryLimit("/");
+  return limit && *limit < MachineMemory() ? limit : std::nullopt;
+}
+
 uint64_t DefaultMemoryBudget() {
-  const uint64_t limit = ContainerLimit();
-  return limit < MachineMemory() ? limit / 4 * 3 : MachineMemory() / 2;
+  const std::optional<uint64_t> limit = ContainerMemoryLimit();
+  return limit ? *limit / 4 * 3 : MachineMemory() / 2;
 }
 
 bool IsReservedDescriptor(int descriptor) { return IsInLastPartOfReserve(descriptor, 1); }

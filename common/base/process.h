@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,6 +29,9 @@ struct CpuTime {
 };
 CpuTime UsedCpuTime();
 
+// The limit that control groups put on this process, if that is less than the machine's memory.
+std::optional<uint64_t> ContainerMemoryLimit();
+
 // 75% of the container's memory limit, or else half of the machine's memory.
 uint64_t DefaultMemoryBudget();
 uint64_t MachineMemory();
@@ -36,10 +40,11 @@ uint64_t MachineMemory();
 // map and the links. The system always gives out the lowest free number, so this needs no count.
 bool IsReservedDescriptor(int descriptor);
 
-// Likewise for the last half of those. Even a refusal holds one for a while, so such a client is closed without a word.
+// Whether it is in the last half of the reserved ones. Sending a refusal keeps a descriptor open for a while, so a
+// client that gets one of these is closed with no message.
 bool IsScarceDescriptor(int descriptor);
 
-// The frame of every main(): raises the limit on open files, ignores SIGPIPE and SIGXFSZ, and turns an exception into a
+// Wraps every main(): raises the limit on open files, ignores SIGPIPE and SIGXFSZ, and turns an exception into a
 // one-line message and exit status 1.
 int RunProgram(std::string_view name, const std::function<int()>& program);
 
