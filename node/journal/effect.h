@@ -22,6 +22,13 @@ enum class EffectKind : uint8_t {
 
 enum CommandEffectFlag : uint8_t { kRanInScript = 1 << 0, kRanInResp3 = 1 << 1 };
 
+// An effect was well formed, but did not do to this copy's keys what it did where it was recorded. So the keys were
+// not the same before it. It is thrown once the record's other effects have been applied.
+class ReplayMismatch : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 // Reads bytes that have passed their checksum. If they are cut short all the same, it throws.
 class FieldReader {
  public:

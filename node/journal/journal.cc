@@ -5,7 +5,10 @@
 
 namespace ringcache {
 
-Journal::Journal(Keyspace& keyspace) : keyspace_(keyspace) { Reopen(); }
+Journal::Journal(Keyspace& keyspace, std::function<Status(size_t)> admit)
+    : keyspace_(keyspace), admit_(std::move(admit)) {
+  Reopen();
+}
 
 void Journal::Reopen() {
   open_.Clear();
@@ -61,20 +64,20 @@ void Journal::RecordForeign(std::string_view effects) {
   has_writes_ = true;
 }
 
-std::optional<Record> Journal::Seal(bool script_suspended) {
+std::optional<Record> Journal::CloseRecord(bool script_suspended) {
   const size_t size = script_suspended ? script_start_ : open_.size();
   if (size == Record::kHeaderSize) {
-    sealed_.Clear();
+    closed_.Clear();
     return std::nullopt;
   }
-  std::swap(open_, sealed_);
+  std::swap(open_, closed_);
   Reopen();
-  open_.Append(sealed_.view().substr(size));
+  open_.Append(closed_.view().substr(size));
   if (!script_suspended) time_ = kNoTime;
   has_writes_ &= script_suspended;
   position_ = {term_, position_.sequence + 1};
-  WriteRecordHeader(sealed_.data(), RecordKind::kEffects, position_, size - Record::kHeaderSize);
-  return Record::Trusted(sealed_.view());
+  WriteRecordHeader(closed_.data(), RecordKind::kEffects, position_, size - Record::kHeaderSize);
+  return Record::Trusted(closed_.view());
 }
 
 }  // namespace ringcache

@@ -1,10 +1,12 @@
-// Collects the effects of a node's changes, and seals those of each turn of its loop as one record. So a record holds
+// Collects the effects of a node's changes, and closes those of each turn of its loop as one record. So a record holds
 // whole commands, transactions and scripts. It does no I/O, and while it is off it costs nothing.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 
+#include "common/base/status.h"
 #include "node/journal/effect.h"
 #include "node/journal/record.h"
 #include "node/store/keyspace.h"
@@ -13,7 +15,8 @@ namespace ringcache {
 
 class Journal final : private Recorder {
  public:
-  explicit Journal(Keyspace& keyspace);
+  // `admit` says whether the log has room for so many more bytes.
+  Journal(Keyspace& keyspace, std::function<Status(size_t)> admit);
   ~Journal() override { set_on(false); }
 
   bool on() const { return keyspace_.recorder() != nullptr; }
@@ -51,7 +54,8 @@ class Journal final : private Recorder {
   }
 
   // Nothing if there are no effects. The record lasts until the next call.
-  std::optional<Record> Seal(bool script_suspended);
+  std::optional<Record> CloseRecord(bool script_suspended);
+  std::optional<Record> Seal(bool script_suspended) { return CloseRecord(script_suspended); }
 
  private:
   static constexpr UnixMillis kNoTime = -1;
@@ -64,8 +68,9 @@ class Journal final : private Recorder {
   void Reopen();
 
   Keyspace& keyspace_;
+  std::function<Status(size_t)> admit_;
   Buffer open_;  // the place of a header, and then effects
-  Buffer sealed_;
+  Buffer closed_;
   LogPosition position_;
   uint64_t term_ = 0;
   UnixMillis time_ = kNoTime;  // that the open effects last named

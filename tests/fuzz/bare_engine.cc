@@ -52,7 +52,7 @@ void BareEngine::Empty() {
   engine().Forget(*this);
   engine().Add(*this);
   Run({"function", "flush"});
-  engine().journal().Seal(false);
+  engine().journal().CloseRecord(false);
   engine().journal().set_on(false);
   Keyspace& keyspace = engine().keyspace();
   for (SlotId slot = PinnedSlot(0); slot < kSlotCount; ++slot) {

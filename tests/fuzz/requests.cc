@@ -72,7 +72,7 @@ void Commands(std::string_view input) {
     if (primary.engine().busy() || BareEngine::Crowded()) return;
     Check(reply.size() > 1 << 16 || ReplyReader(reply).RawValue().size() == reply.size(), "a command has one reply");
   }
-  const auto record = journal.Seal(false);
+  const auto record = journal.CloseRecord(false);
   if (!record) return;
   BareEngine& replica = BareEngine::Take(1);
   replica.engine().Replay(record->body());

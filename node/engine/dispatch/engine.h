@@ -146,7 +146,7 @@ class Engine {
   Expirer expirer_{keyspace_};
   Prefetcher prefetcher_;
   KeyObservers observers_;
-  Journal journal_{keyspace_};
+  Journal journal_{keyspace_, [this](size_t bytes) { return AdmitWrite(bytes); }};
   Durability* durability_ = nullptr;
   Replayer replayer_{*this};
   PendingWaits pending_waits_;

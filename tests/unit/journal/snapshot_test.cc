@@ -155,7 +155,7 @@ TEST_P(SnapshotTest, HasTheKeysOfItsFirstInstantAndTheRecordsBringTheRest) {
     captured = snapshot.output().view();
   }
   const CommandWords at_last = source.Describe();
-  const auto record = source.engine().journal().Seal(false);
+  const auto record = source.engine().journal().CloseRecord(false);
   ASSERT_TRUE(record);
 
   BareNode early_copy(first_instant);
