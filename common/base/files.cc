@@ -11,29 +11,28 @@
 #include <utility>
 
 namespace ringcache {
-namespace {
 
-template <class Result>
-Result Check(Result result, std::string_view action, const std::filesystem::path& path) {
+size_t CheckFileCall(ssize_t result, std::string_view action, const std::filesystem::path& path) {
   if (result >= 0) return result;
   throw std::system_error(errno, std::generic_category(), fmt::format("cannot {} {}", action, path.string()));
 }
 
-}  // namespace
-
 Descriptor OpenFile(const std::filesystem::path& path, int flags) {
-  return Descriptor(Check(open(path.c_str(), flags | O_CLOEXEC, 0600), "open", path));
+  return Descriptor(static_cast<int>(CheckFileCall(open(path.c_str(), flags | O_CLOEXEC, 0600), "open", path)));
 }
 
 size_t ReadSome(const Descriptor& file, std::span<char> room, const std::filesystem::path& path) {
-  return Check(read(file.get(), room.data(), room.size()), "read", path);
+  return CheckFileCall(read(file.get(), room.data(), room.size()), "read", path);
 }
 
 void WriteAll(const Descriptor& file, std::string_view bytes, const std::filesystem::path& path) {
-  while (!bytes.empty()) bytes.remove_prefix(Check(write(file.get(), bytes.data(), bytes.size()), "write", path));
+  while (!bytes.empty())
+    bytes.remove_prefix(CheckFileCall(write(file.get(), bytes.data(), bytes.size()), "write", path));
 }
 
-void SyncFile(const Descriptor& file, const std::filesystem::path& path) { Check(fdatasync(file.get()), "sync", path); }
+void SyncFile(const Descriptor& file, const std::filesystem::path& path) {
+  CheckFileCall(fdatasync(file.get()), "sync", path);
+}
 
 Descriptor::~Descriptor() {
   if (fd_ >= 0) close(fd_);
@@ -67,7 +66,7 @@ Descriptor LockDirectory(const std::filesystem::path& directory, std::string_vie
   if (result != 0 && errno == EWOULDBLOCK) {
     throw std::runtime_error(fmt::format("another {} is using {}; give each its own --dir", role, directory.string()));
   }
-  Check(result, "lock", path);
+  CheckFileCall(result, "lock", path);
   return file;
 }
 

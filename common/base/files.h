@@ -1,6 +1,8 @@
 // Files in a server's directory. Failures throw, with the path in the message.
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
 #include <optional>
 #include <span>
@@ -29,6 +31,9 @@ class Descriptor {
  private:
   int fd_;
 };
+
+// Returns the result of a system call. If that is negative, it throws "cannot ACTION PATH" with errno's text.
+size_t CheckFileCall(ssize_t result, std::string_view action, const std::filesystem::path& path);
 
 // With the flags of open(2). A new file is for its owner only.
 Descriptor OpenFile(const std::filesystem::path& path, int flags);

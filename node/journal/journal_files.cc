@@ -1,6 +1,5 @@
 #include "node/journal/journal_files.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,8 +14,6 @@ constexpr std::string_view kExtensions[] = {".log", ".snapshot", ".draft"};
 constexpr int kOriginFormat = 1;
 constexpr std::string_view kSyncedMark = "synced\n";
 
-std::string BootId() { return ReadFile("/proc/sys/kernel/random/boot_id").value_or(""); }
-
 }  // namespace
 
 std::filesystem::path JournalFiles::PathOf(Kind kind, uint64_t number) const {
@@ -25,21 +22,18 @@ std::filesystem::path JournalFiles::PathOf(Kind kind, uint64_t number) const {
 
 std::vector<uint64_t> JournalFiles::List(Kind kind) const {
   std::vector<uint64_t> numbers;
-  if (!std::filesystem::exists(directory_)) return numbers;
-  for (const auto& file : std::filesystem::directory_iterator(directory_)) {
-    const std::string name = file.path().filename();
+  for (const std::string& name : file_system_->List(directory_)) {
     uint64_t number = 0;
     std::from_chars(name.data(), name.data() + name.size(), number);
-    if (file.path() == PathOf(kind, number)) numbers.push_back(number);
+    if (directory_ / name == PathOf(kind, number)) numbers.push_back(number);
   }
   std::ranges::sort(numbers);
   return numbers;
 }
 
-Descriptor JournalFiles::Create(Kind kind, uint64_t number) const {
-  const std::filesystem::path path = PathOf(kind, number);
-  Descriptor file = OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
-  WriteAll(file, kMagic, path);
+std::unique_ptr<File> JournalFiles::Create(Kind kind, uint64_t number) const {
+  auto file = file_system_->Open(PathOf(kind, number), FileSystem::Mode::kOverwrite);
+  file->Write(0, kMagic);
   return file;
 }
 
@@ -49,16 +43,34 @@ void JournalFiles::RemoveBefore(uint64_t number) const {
     std::vector<uint64_t> numbers = List(kind);
     std::ranges::reverse(numbers);
     for (const uint64_t old : numbers) {
-      if (old < number) std::filesystem::remove(PathOf(kind, old));
+      if (old < number) file_system_->Remove(PathOf(kind, old));
     }
   }
 }
 
-void JournalFiles::SyncDirectory() const { SyncFile(OpenFile(directory_, O_RDONLY | O_DIRECTORY), directory_); }
+void JournalFiles::SyncDirectory() const { file_system_->SyncDirectory(directory_); }
+
+std::optional<std::string> JournalFiles::ReadText(std::string_view name) const {
+  if (!file_system_->Exists(directory_ / name)) return std::nullopt;
+  const auto file = file_system_->Open(directory_ / name, FileSystem::Mode::kRead);
+  std::string text;
+  char chunk[256];
+  while (const size_t size = file->Read(text.size(), chunk)) text.append(chunk, size);
+  return text;
+}
+
+void JournalFiles::ReplaceText(std::string_view name, std::string_view text) const {
+  const std::filesystem::path draft = directory_ / fmt::format("{}.new", name);
+  const auto file = file_system_->Open(draft, FileSystem::Mode::kOverwrite);
+  file->Write(0, text);
+  file->Sync();
+  file_system_->Rename(draft, directory_ / name);
+  SyncDirectory();
+}
 
 std::optional<JournalFiles::Origin> JournalFiles::ReadOrigin() const {
   const std::filesystem::path path = directory_ / "origin";
-  const auto text = ReadFile(path);
+  const auto text = ReadText("origin");
   if (!text && List(Kind::kLog).empty() && List(Kind::kSnapshot).empty()) return std::nullopt;
   std::istringstream words(text.value_or(""));
   std::string name;
@@ -71,21 +83,21 @@ std::optional<JournalFiles::Origin> JournalFiles::ReadOrigin() const {
 }
 
 void JournalFiles::WriteOrigin(const Origin& origin) const {
-  std::filesystem::create_directories(directory_);
-  ReplaceFile(directory_ / "origin",
+  file_system_->CreateDirectories(directory_);
+  ReplaceText("origin",
               fmt::format("format {}\nstandalone {:d}\nseed {}\n", kOriginFormat, origin.standalone, origin.hash_seed));
-  SyncFile(OpenFile(directory_.parent_path(), O_RDONLY | O_DIRECTORY), directory_.parent_path());
+  file_system_->SyncDirectory(directory_.parent_path());
 }
 
 // What was written and not synced outlives a process, but not the kernel that holds it.
 bool JournalFiles::IsWhole() const {
-  const auto mark = ReadFile(directory_ / "whole");
-  return mark && !mark->empty() && (mark == kSyncedMark || mark == BootId());
+  const auto mark = ReadText("whole");
+  return mark && !mark->empty() && (mark == kSyncedMark || mark == file_system_->BootId());
 }
 
 void JournalFiles::SetWhole(Whole whole) const {
-  if (whole != Whole::kNo) return ReplaceFile(directory_ / "whole", whole == Whole::kSynced ? kSyncedMark : BootId());
-  if (std::filesystem::remove(directory_ / "whole")) SyncDirectory();
+  if (whole != Whole::kNo) return ReplaceText("whole", whole == Whole::kSynced ? kSyncedMark : file_system_->BootId());
+  if (file_system_->Remove(directory_ / "whole")) SyncDirectory();
 }
 
 }  // namespace ringcache

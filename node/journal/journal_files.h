@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/base/files.h"
+#include "node/journal/file_system.h"
 
 namespace ringcache {
 
@@ -28,8 +28,10 @@ class JournalFiles {
   // What says whether the log has all that the node acknowledged.
   enum class Whole : uint8_t { kNo, kUntilReboot, kSynced };
 
-  explicit JournalFiles(const std::filesystem::path& node_directory) : directory_(node_directory / "journal") {}
+  explicit JournalFiles(const std::filesystem::path& node_directory, FileSystem& file_system = LocalFileSystem())
+      : file_system_(&file_system), directory_(node_directory / "journal") {}
 
+  FileSystem& file_system() const { return *file_system_; }
   const std::filesystem::path& directory() const { return directory_; }
   std::filesystem::path PathOf(Kind kind, uint64_t number) const;
 
@@ -37,7 +39,7 @@ class JournalFiles {
   std::vector<uint64_t> List(Kind kind) const;
 
   // With its magic written.
-  Descriptor Create(Kind kind, uint64_t number) const;
+  std::unique_ptr<File> Create(Kind kind, uint64_t number) const;
 
   void RemoveBefore(uint64_t number) const;
   void SyncDirectory() const;
@@ -50,6 +52,13 @@ class JournalFiles {
   void SetWhole(Whole whole) const;
 
  private:
+  // Nothing if the file is missing.
+  std::optional<std::string> ReadText(std::string_view name) const;
+
+  // After a crash at any point, the file holds all of the old text or all of the new.
+  void ReplaceText(std::string_view name, std::string_view text) const;
+
+  FileSystem* file_system_;
   std::filesystem::path directory_;
 };
 

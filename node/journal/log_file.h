@@ -25,7 +25,7 @@ class LogFile {
 
  private:
   std::filesystem::path path_;
-  Descriptor file_;
+  std::unique_ptr<File> file_;
   uint64_t size_;
   uint64_t reserved_ = 0;
 };

@@ -1,6 +1,5 @@
 #include "node/journal/record_file.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,8 +9,8 @@
 
 namespace ringcache {
 
-RecordFile::RecordFile(std::filesystem::path path)
-    : path_(std::move(path)), file_(OpenFile(path_, O_RDONLY)), size_(std::filesystem::file_size(path_)) {
+RecordFile::RecordFile(FileSystem& file_system, std::filesystem::path path)
+    : path_(std::move(path)), file_(file_system.Open(path_, FileSystem::Mode::kRead)), size_(file_->Size()) {
   constexpr std::string_view kMagic = JournalFiles::kMagic;
   Fill(kMagic.size());
   const std::string_view magic = buffer_.view().substr(0, kMagic.size());
@@ -29,7 +28,7 @@ void RecordFile::Fill(size_t size) {
   while (buffer_.size() < size) {
     const size_t wanted = std::max(size - buffer_.size(), kReadSize);
     char* const room = buffer_.Reserve(wanted);
-    const size_t got = ReadSome(file_, {room, wanted}, path_);
+    const size_t got = file_->Read(offset_ + buffer_.size(), {room, wanted});
     if (got == 0) throw std::runtime_error(fmt::format("{} has shrunk while it was read", path_.string()));
     buffer_.Commit(room + got);
   }

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "common/base/files.h"
+#include "node/journal/file_system.h"
 #include "node/journal/record.h"
 
 namespace ringcache {
@@ -12,7 +12,7 @@ namespace ringcache {
 class RecordFile {
  public:
   // Throws if the file is of a newer format.
-  explicit RecordFile(std::filesystem::path path);
+  RecordFile(FileSystem& file_system, std::filesystem::path path);
 
   const std::filesystem::path& path() const { return path_; }
   uint64_t size() const { return size_; }
@@ -33,7 +33,7 @@ class RecordFile {
   void Skip(size_t size);
 
   std::filesystem::path path_;
-  Descriptor file_;
+  std::unique_ptr<File> file_;
   uint64_t size_;
   uint64_t offset_ = 0;
   Buffer buffer_;

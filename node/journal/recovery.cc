@@ -1,8 +1,6 @@
 #include "node/journal/recovery.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <stdexcept>
 
@@ -20,6 +18,7 @@ struct Damage {
   std::filesystem::path path;
   uint64_t offset;
   uint64_t end;  // of the bytes that are lost
+  bool to_the_end;
 };
 
 // Where a record that stands for the lost bytes would begin.
@@ -48,14 +47,14 @@ class Reading {
   // Calls `damaged` for each stretch that cannot be read.
   void ReadSnapshot(const std::function<void(const Damage&)>& damaged) {
     if (snapshot == 0) return;
-    RecordFile file(files_.PathOf(FileKind::kSnapshot, snapshot));
+    RecordFile file(files_.file_system(), files_.PathOf(FileKind::kSnapshot, snapshot));
     Buffer effects;
     while (true) {
       const uint64_t offset = file.offset();
       const auto record = file.Next();
       if (!record) {
         SkipGap(file);
-        damaged({file.path(), offset, file.offset()});
+        damaged({file.path(), offset, file.offset(), file.at_end()});
         if (file.at_end()) return;
         continue;
       }
@@ -69,7 +68,7 @@ class Reading {
 
   void ReadLogs() {
     for (const uint64_t number : logs) {
-      RecordFile file(files_.PathOf(FileKind::kLog, number));
+      RecordFile file(files_.file_system(), files_.PathOf(FileKind::kLog, number));
       ReadLog(file);
     }
   }
@@ -105,7 +104,7 @@ class Reading {
       found.log_bytes += record->size();
     }
     if (offset == file.size()) return;
-    unread.push_back({file.path(), offset, file.size()});
+    unread.push_back({file.path(), offset, file.size(), true});
     for (file.SkipDamage(); !file.at_end(); file.SkipDamage()) records_unread += file.Next() ? 1 : 0;
   }
 
@@ -113,28 +112,26 @@ class Reading {
   ApplyEffects apply_;
 };
 
-void Overwrite(const std::filesystem::path& path, uint64_t offset, std::string_view bytes) {
-  const Descriptor file = OpenFile(path, O_WRONLY | O_CREAT);
-  lseek(file.get(), static_cast<off_t>(offset), SEEK_SET);
-  WriteAll(file, bytes, path);
-  SyncFile(file, path);
+void CutLog(const JournalFiles& files, const Damage& damage) {
+  const auto file = files.file_system().Open(damage.path, FileSystem::Mode::kWrite);
+  file->Truncate(damage.offset);
+  if (damage.offset == 0) file->Write(0, JournalFiles::kMagic);
+  file->Sync();
 }
 
-void CutLog(const Damage& damage) {
-  std::filesystem::resize_file(damage.path, damage.offset);
-  Overwrite(damage.path, 0, damage.offset == 0 ? JournalFiles::kMagic : "");
-}
-
-void Bridge(const Damage& damage, LogPosition position) {
+// Puts a record in the place of a snapshot's damaged bytes, so that the rest can be read.
+void Bridge(const JournalFiles& files, const Damage& damage, LogPosition position) {
   const uint64_t offset = StartOfGap(damage.offset);
   Buffer bytes;
-  if (damage.end == std::filesystem::file_size(damage.path)) {
+  if (damage.to_the_end) {
     AppendRecord(bytes, RecordKind::kSnapshotEnd, position);
   } else if (damage.end >= offset + Record::kHeaderSize) {
     AppendRecord(bytes, RecordKind::kGap, position, std::string(damage.end - offset - Record::kHeaderSize, '\0'));
   }
-  Overwrite(damage.path, offset, bytes.view());
-  if (damage.offset == 0) Overwrite(damage.path, 0, JournalFiles::kMagic);
+  const auto file = files.file_system().Open(damage.path, FileSystem::Mode::kWrite);
+  file->Write(offset, bytes.view());
+  if (damage.offset == 0) file->Write(0, JournalFiles::kMagic);
+  file->Sync();
 }
 
 // The keys are no longer those of any point in the shard's history, so their position must match no other copy's.
@@ -142,9 +139,10 @@ void LeaveHistory(const JournalFiles& files, const Recovered& found) {
   const uint64_t number = found.log + 1;
   Buffer record;
   AppendRecord(record, RecordKind::kGap, {found.position.term, 0});
-  const Descriptor file = files.Create(FileKind::kLog, number);
-  WriteAll(file, record.view(), files.PathOf(FileKind::kLog, number));
-  SyncFile(file, files.PathOf(FileKind::kLog, number));
+  const auto file = files.Create(FileKind::kLog, number);
+  file->Write(JournalFiles::kMagic.size(), record.view());
+  file->Sync();
+  files.SyncDirectory();
 }
 
 [[noreturn]] void RefuseToStart(const JournalFiles& files, const Damage& damage) {
@@ -163,10 +161,10 @@ Recovered Recover(const JournalFiles& files, const ApplyEffects& apply) {
   for (const Damage& torn : reading.unread) {
     log::Warning("trimmed a torn tail of {} bytes from {} at offset {}", torn.end - torn.offset, torn.path.string(),
                  torn.offset);
-    CutLog(torn);
+    CutLog(files, torn);
   }
   for (const uint64_t draft : files.List(FileKind::kDraft))
-    std::filesystem::remove(files.PathOf(FileKind::kDraft, draft));
+    files.file_system().Remove(files.PathOf(FileKind::kDraft, draft));
   files.RemoveBefore(reading.snapshot);
   reading.found.whole = files.IsWhole() && (reading.snapshot != 0 || !reading.logs.empty());
   return reading.found;
@@ -183,17 +181,16 @@ std::vector<Repair> PlanRepairs(const JournalFiles& files) {
   std::vector<Repair> repairs{{{}, [files] { files.SetWhole(JournalFiles::Whole::kNo); }}};
   repairs.reserve(in_snapshot.size() + reading.unread.size() + 2);
   for (const Damage& damage : in_snapshot) {
-    const bool to_the_end = damage.end == std::filesystem::file_size(damage.path);
     repairs.push_back({fmt::format("{} of {} from offset {}. The keys in them are lost, and later writes to those keys "
                                    "apply to what is left",
-                                   to_the_end ? "the rest" : fmt::format("{} bytes", damage.end - damage.offset),
+                                   damage.to_the_end ? "the rest" : fmt::format("{} bytes", damage.end - damage.offset),
                                    damage.path.string(), damage.offset),
-                       [=] { Bridge(damage, snapshot_position); }});
+                       [=] { Bridge(files, damage, snapshot_position); }});
   }
   for (const Damage& damage : reading.unread) {
     repairs.push_back({fmt::format("the last {} bytes of {}, from offset {}. The writes in them are lost",
                                    damage.end - damage.offset, damage.path.string(), damage.offset),
-                       [=] { CutLog(damage); }});
+                       [=] { CutLog(files, damage); }});
   }
   if (!in_snapshot.empty()) repairs.push_back({{}, [files, found = reading.found] { LeaveHistory(files, found); }});
   return repairs;

@@ -3,6 +3,7 @@
 #include <lz4.h>
 
 #include "common/base/failpoint.h"
+#include "common/base/log.h"
 #include "node/journal/effect.h"
 
 namespace ringcache {
@@ -19,18 +20,23 @@ SnapshotFile::SnapshotFile(JournalFiles files, uint64_t number, LogPosition posi
 }
 
 SnapshotFile::~SnapshotFile() {
-  std::error_code ignored;
-  std::filesystem::remove(draft_, ignored);
+  try {
+    files_.file_system().Remove(draft_);
+  } catch (const std::exception& error) {
+    // The next snapshot, or the next start, tries again.
+    log::Warning("{}", error.what());
+  }
 }
 
 // Syncing as it goes keeps the log's own syncs from queueing behind all of it.
 void SnapshotFile::Write() {
   constexpr size_t kMostUnsynced = 16 << 20;
-  WriteAll(file_, record_.view(), draft_);
+  file_->Write(size_, record_.view());
+  size_ += record_.size();
   unsynced_ += record_.size();
   record_.Clear();
   if (unsynced_ < kMostUnsynced) return;
-  SyncFile(file_, draft_);
+  file_->Sync();
   unsynced_ = 0;
 }
 
@@ -50,9 +56,9 @@ void SnapshotFile::Add(std::string_view effects) {
 void SnapshotFile::Finish() {
   AppendRecord(record_, RecordKind::kSnapshotEnd, position_);
   Write();
-  SyncFile(file_, draft_);
+  file_->Sync();
   failpoint::Reach("snapshot-written");
-  std::filesystem::rename(draft_, files_.PathOf(JournalFiles::Kind::kSnapshot, number_));
+  files_.file_system().Rename(draft_, files_.PathOf(JournalFiles::Kind::kSnapshot, number_));
   files_.SyncDirectory();
   failpoint::Reach("snapshot-renamed");
   files_.RemoveBefore(number_);

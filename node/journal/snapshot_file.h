@@ -25,7 +25,8 @@ class SnapshotFile {
   uint64_t number_;
   LogPosition position_;
   std::filesystem::path draft_;
-  Descriptor file_;
+  std::unique_ptr<File> file_;
+  uint64_t size_ = JournalFiles::kMagic.size();
   Buffer record_;
   size_t unsynced_ = 0;
 };

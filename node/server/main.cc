@@ -47,7 +47,7 @@ void RunStandalone(const Options& options, SettingTexts settings) {
                        .exposed = security.clients_exposed()});
   EngineRunner runner(loop, SystemClock(), true);
   runner.MeasureFootprint();
-  Storage storage(runner.pipeline(), options.Text("dir"), persistence);
+  Storage storage(runner.pipeline(), JournalFiles(options.Text("dir")), persistence);
   storage.Load();
   std::ignore = storage.Begin(SecureRandom());
   runner.engine().OpenLibrary(0);

@@ -9,12 +9,12 @@
 
 namespace ringcache {
 
-Storage::Storage(CommitPipeline& pipeline, const std::filesystem::path& directory, Persistence persistence)
-    : pipeline_(pipeline), files_(directory), persistence_(persistence) {}
+Storage::Storage(CommitPipeline& pipeline, JournalFiles files, Persistence persistence)
+    : pipeline_(pipeline), files_(std::move(files)), persistence_(persistence) {}
 
 void Storage::Load() {
   if (persistence_ == Persistence::kOff) {
-    if (!std::filesystem::exists(files_.directory())) return;
+    if (!files_.file_system().Exists(files_.directory())) return;
     log::Warning("{} is neither read nor written, since persistence is off", files_.directory().string());
     // It is about to fall behind.
     if (!pipeline_.engine().standalone()) files_.SetWhole(JournalFiles::Whole::kNo);

@@ -10,7 +10,7 @@ namespace ringcache {
 // The directory must be locked. Failures throw.
 class Storage {
  public:
-  Storage(CommitPipeline& pipeline, const std::filesystem::path& directory, Persistence persistence);
+  Storage(CommitPipeline& pipeline, JournalFiles files, Persistence persistence);
 
   // Loads the journal and takes its hash seed, if there is one.
   void Load();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "common/base/files.h"
 #include "node/journal/recovery.h"
 #include "tests/fuzz/bare_engine.h"
 #include "tests/fuzz/targets.h"
