@@ -32,12 +32,19 @@ struct NodeState {
   LogPosition position;
   bool log_whole = false;                   // it has all that it had acknowledged when its last process ended
   bool leaving = false;                     // it was told to stop, and waits only to be relieved
-  bool disk_failed = false;                 // so it refuses writes
   std::vector<std::string> linked_routers;  // those whose every loop has a link to it
+
+  bool disk_failed = false;        // its log is full or cannot be written, so it refuses writes
+  bool disk_stalled = false;       // replies wait for a write or a sync that does not return
+  bool sync_late = false;          // a sync does not return, and no reply waits for it
+  bool out_of_memory = false;      // it refuses writes, because it is at maxmemory and can evict nothing
+  bool script_busy = false;        // a script is past busy-reply-threshold, so clients get BUSY
+  bool script_unkillable = false;  // the same, and the script has written
 
   uint64_t lost_term = 0;            // as a replica: it cannot reach the primary of this term
   std::optional<Proposal> proposal;  // as a primary
   uint64_t handed_over_term = 0;     // as a primary with a successor: it has stopped, and all copies have everything
+  uint64_t ready_move = 0;           // as the source of this move: it waits for the map's permission to seal
   uint64_t sealed_move = 0;          // as the source of this move: the target's copies have everything
   uint64_t failed_move = 0;          // as the source of this move: it has given up
   uint64_t moved_keys = 0;           // as a source, since the process began

@@ -40,7 +40,7 @@ uint64_t CommitPipeline::NextRound() {
 }
 
 void CommitPipeline::set_copies(Copies* copies) {
-  Seal();
+  CloseRecord();
   if (copies_ != nullptr) {
     copies_->EndTurn(held_replies_.in_use());
     if (!held_replies_.open() && copies_->acknowledged() < held_replies_.required()) held_replies_.DropHeld();
@@ -51,7 +51,7 @@ void CommitPipeline::set_copies(Copies* copies) {
 void CommitPipeline::set_wants_records(bool wanted) {
   Journal& journal = engine_.journal();
   if (disk_ || wanted == journal.on()) return;
-  Seal();
+  CloseRecord();
   journal.set_on(wanted);
   const uint64_t changes = engine_.keyspace().counters().changes;
   // Changes that no record tells of leave a gap in the history.
@@ -72,20 +72,20 @@ void CommitPipeline::Log(std::string_view records, bool has_writes) {
   }
 }
 
-void CommitPipeline::Seal() {
+void CommitPipeline::CloseRecord() {
   Journal& journal = engine_.journal();
   const LogPosition before = journal.position();
   const bool has_writes = journal.has_writes();
-  const auto record = journal.Seal(engine_.busy());
+  const auto record = journal.CloseRecord(engine_.busy());
   if (!record) return;
   Log(record->bytes(), has_writes);
   backlog_.Add(before, *record);
   if (copies_ != nullptr) copies_->Forward(*record);
 }
 
-void CommitPipeline::Adopt(const Record& record) {
+void CommitPipeline::Adopt(const Record& record, size_t applied) {
   Journal& journal = engine_.journal();
-  engine_.Replay(record.body());
+  engine_.Replay(record.body().substr(applied));
   Log(record.bytes(), true);
   backlog_.Add(journal.position(), record);
   journal.set_position(record.position());
@@ -99,7 +99,7 @@ void CommitPipeline::Forget() {
 }
 
 void CommitPipeline::Wipe() {
-  Seal();
+  CloseRecord();
   Keyspace& keyspace = engine_.keyspace();
   Recorder* const recorder = keyspace.set_recorder(nullptr);
   for (SlotId table = 0; table < kTableCount; ++table) keyspace.FlushTable(table);
@@ -114,7 +114,7 @@ void CommitPipeline::Wipe() {
 void CommitPipeline::EndTurn() {
   constexpr Micros kSnapshotSlice(700);
   engine_.pending_waits().Poll(engine_.clock());
-  Seal();
+  CloseRecord();
   if (!snapshots_.idle() && !engine_.busy()) {
     if (snapshots_.Advance(position(), kSnapshotSlice) && !std::exchange(turn_requested_, true))
       loop_.Post([this] { turn_requested_ = false; });

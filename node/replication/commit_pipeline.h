@@ -56,11 +56,12 @@ class CommitPipeline final : private Durability {
   // Whether a record is needed even with no log.
   void set_wants_records(bool wanted);
 
-  // Does now what the end of the turn would, so that all changes so far are in sealed records.
-  void Seal();
+  // Does now what the end of the turn would, so that all changes so far are in closed records.
+  void CloseRecord();
+  void Seal() { CloseRecord(); }
 
-  // For a replica: applies and logs its primary's next record.
-  void Adopt(const Record& record);
+  // For a replica: applies and logs its primary's next record. `applied` bytes of its body have been applied already.
+  void Adopt(const Record& record, size_t applied = 0);
 
   // Forgets all keys and records. Wipe leaves the disk to the caller, who has others to put there.
   void Forget();

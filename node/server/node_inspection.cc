@@ -99,7 +99,7 @@ Inquiry InquireDigests(CommitPipeline& pipeline, const v1::DigestRequest& reques
   return [&pipeline, scan = DigestScan(pipeline.engine().keyspace(), spans)](v1::InspectReply& reply) mutable {
     if (!reply.has_digests()) reply.mutable_digests()->set_first_sequence(pipeline.position().sequence);
     if (scan.Step()) return true;
-    pipeline.Seal();
+    pipeline.CloseRecord();
     reply.mutable_digests()->set_last_sequence(pipeline.position().sequence);
     for (const SpanDigest& digest : scan.digests()) {
       v1::DigestReply::Digest& row = *reply.mutable_digests()->add_digests();
