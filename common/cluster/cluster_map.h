@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/base/address.h"
+#include "common/cluster/feature_level.h"
 #include "common/cluster/ring.h"
 #include "common/cluster/settings.h"
 
@@ -25,11 +26,12 @@ struct Member {
   SettingTexts options;   // the settings that it was started with
   std::string host;       // like the zone, a label for what fails together
   bool draining = false;  // the operator wants this node out of every shard; it outlasts a restart
+  FeatureLevel feature_level = kFirstFeatureLevel;  // the highest that its version has
 
   bool operator==(const Member&) const = default;
 };
 
-// One process of a node. A node that has restarted is not the copy that it was.
+// One process of a node. A node that restarts gets a new incarnation, and so counts as another copy.
 struct Copy {
   std::string node;
   uint64_t incarnation = 0;
@@ -49,8 +51,8 @@ struct Shard {
   std::string successor;              // an in-sync replica that the primary is to hand over to
   uint64_t successor_since = 0;       // the epoch that named it
 
-  uint64_t first_term = 0;  // where its history begins: a primary whose log ends in an earlier term drops all it has
-  bool retiring = false;    // it goes once its slots have
+  uint64_t first_term = 0;  // where its history begins: a primary whose log ends earlier drops its data
+  bool retiring = false;    // it is removed once its slots have moved away
 
   bool operator==(const Shard&) const = default;
 };
@@ -61,6 +63,7 @@ struct SlotMove {
   ShardId from = kNoShard;
   ShardId to = kNoShard;
   std::vector<SlotRange> slots;  // ascending
+  bool may_seal = false;         // set once the source is ready, which shows that the store takes writes
 
   bool operator==(const SlotMove&) const = default;
 };
@@ -81,11 +84,12 @@ struct ClusterMap {
   std::vector<Member> routers;
   std::vector<Member> nodes;
   std::vector<Shard> shards;
-  std::vector<ShardId> owners;  // by slot
-  std::vector<ShardId> goal;    // by slot: who should own it. Slots move for no other reason.
-  std::vector<SlotMove> moves;  // at most one from each shard
-  uint64_t move_rate = 0;       // bytes a second for each move; 0 for no limit
-  SettingTexts settings;        // from CONFIG SET; these win over the members' options
+  std::vector<ShardId> owners;                      // by slot
+  std::vector<ShardId> goal;                        // by slot: who should own it. Slots move for no other reason.
+  std::vector<SlotMove> moves;                      // at most one from each shard
+  uint64_t move_rate = 0;                           // bytes a second for each move; 0 for no limit
+  SettingTexts settings;                            // from CONFIG SET; these win over the members' options
+  FeatureLevel feature_level = kFirstFeatureLevel;  // what is switched on; it never falls
 
   bool operator==(const ClusterMap&) const = default;
 
@@ -109,7 +113,7 @@ struct ClusterMap {
 
 using MapPointer = std::shared_ptr<const ClusterMap>;
 
-// `slot` is beyond those in `ranges`.
+// `slot` must be greater than all those in `ranges`.
 void AppendSlot(std::vector<SlotRange>& ranges, SlotId slot);
 size_t CountSlots(const std::vector<SlotRange>& ranges);
 

@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "common/cluster/feature_level.h"
+
 namespace ringcache {
 
 // Redis's policies are a choice of keys and a choice of order.
@@ -66,6 +68,7 @@ struct Settings {
   std::string acl_file;
   uint64_t acl_log_max_len = 128;
   uint64_t auth_timeout_seconds = 10;
+  FeatureLevel feature_level = OwnFeatureLevel();  // not among the texts: in a cluster, it is the map's
 
   // Takes texts that Setting::print wrote. Names from a newer version are passed over.
   void Apply(const SettingTexts& texts);

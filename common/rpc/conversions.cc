@@ -13,7 +13,7 @@
 namespace ringcache {
 namespace {
 
-constexpr uint32_t kMapFormat = 1;
+constexpr uint32_t kMapFormat = 2;
 
 void Require(bool condition, std::string_view fault) {
   if (!condition) throw std::runtime_error(std::string(fault));
@@ -97,7 +97,7 @@ Shard ReadShard(const v1::Shard& message) {
           .retiring = message.retiring()};
 }
 
-// Whoever follows a map relies on its names leading somewhere.
+// Code that follows a map relies on every id in it naming a node or a shard.
 void CheckShards(const ClusterMap& map) {
   std::map<std::string_view, ShardId> places;
   for (const Member& node : map.nodes) Require(places.emplace(node.id, kNoShard).second, "two nodes have the same id");
@@ -117,10 +117,17 @@ void CheckShards(const ClusterMap& map) {
 
 SlotMove ReadMove(const v1::SlotMove& message, const ClusterMap& map) {
   SlotMove move{message.id(), static_cast<ShardId>(message.from()), static_cast<ShardId>(message.to()),
-                ReadSlots(message.slots())};
+                ReadSlots(message.slots()), message.may_seal()};
   Require(move.from != move.to && map.FindShard(move.from) != nullptr && map.FindShard(move.to) != nullptr,
           "a move is not between two shards");
   return move;
+}
+
+// A map above this process's level may have had fields that it does not know, and storing it would drop them.
+v1::ClusterMap ToStore(const ClusterMap& map) {
+  Require(map.feature_level <= OwnFeatureLevel(),
+          DescribeLowLevel("this router", OwnFeatureLevel(), map.feature_level));
+  return ToProto(map);
 }
 
 }  // namespace
@@ -150,6 +157,7 @@ v1::Member ToProto(const Member& member) {
   message.mutable_options()->insert(member.options.begin(), member.options.end());
   message.set_host(member.host);
   message.set_draining(member.draining);
+  message.set_feature_level(member.feature_level);
   return message;
 }
 
@@ -163,7 +171,8 @@ Member FromProto(const v1::Member& message) {
           .pid = message.pid(),
           .options = {message.options().begin(), message.options().end()},
           .host = message.host(),
-          .draining = message.draining()};
+          .draining = message.draining(),
+          .feature_level = message.feature_level()};
 }
 
 v1::ClusterMap ToProto(const ClusterMap& map) {
@@ -182,16 +191,18 @@ v1::ClusterMap ToProto(const ClusterMap& map) {
     added.set_id(move.id);
     added.set_from(move.from);
     added.set_to(move.to);
+    added.set_may_seal(move.may_seal);
     WriteSlots(move.slots, *added.mutable_slots());
   }
   message.set_move_rate(map.move_rate);
+  message.set_feature_level(map.feature_level);
   message.mutable_settings()->insert(map.settings.begin(), map.settings.end());
   return message;
 }
 
 ClusterMap FromProto(const v1::ClusterMap& message) {
-  Require(message.format() == kMapFormat,
-          fmt::format("the map has format {}, and this version reads format {}", message.format(), kMapFormat));
+  Require(message.format() >= 1 && message.format() <= kMapFormat,
+          fmt::format("the map has format {}, and this version reads formats 1 to {}", message.format(), kMapFormat));
   Require(!message.cluster_id().empty(), "the map has no cluster id");
   ClusterMap map{.cluster_id = message.cluster_id(),
                  .epoch = message.epoch(),
@@ -200,7 +211,8 @@ ClusterMap FromProto(const v1::ClusterMap& message) {
                  .owners = std::vector(kSlotCount, kNoShard),
                  .goal = std::vector(kSlotCount, kNoShard),
                  .move_rate = message.move_rate(),
-                 .settings = {message.settings().begin(), message.settings().end()}};
+                 .settings = {message.settings().begin(), message.settings().end()},
+                 .feature_level = message.feature_level()};
   for (const v1::Member& router : message.routers()) map.routers.push_back(FromProto(router));
   for (const v1::Member& node : message.nodes()) map.nodes.push_back(FromProto(node));
   for (const v1::Shard& shard : message.shards()) {
@@ -222,7 +234,7 @@ std::string MapToText(const ClusterMap& map) {
   options.add_whitespace = true;
   options.preserve_proto_field_names = true;
   std::string text;
-  const auto status = google::protobuf::util::MessageToJsonString(ToProto(map), &text, options);
+  const auto status = google::protobuf::util::MessageToJsonString(ToStore(map), &text, options);
   Require(status.ok(), status.ToString());
   return text;
 }
@@ -236,7 +248,7 @@ ClusterMap MapFromText(const std::string& text) {
   return FromProto(message);
 }
 
-std::string MapToBytes(const ClusterMap& map) { return ToProto(map).SerializeAsString(); }
+std::string MapToBytes(const ClusterMap& map) { return ToStore(map).SerializeAsString(); }
 
 ClusterMap MapFromBytes(const std::string& bytes) {
   v1::ClusterMap message;

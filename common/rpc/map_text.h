@@ -7,6 +7,7 @@
 
 namespace ringcache {
 
+// Each throws if the map's feature level is above this process's.
 std::string MapToText(const ClusterMap& map);
 std::string MapToBytes(const ClusterMap& map);
 

@@ -191,12 +191,13 @@ TEST(StoredFormats, AMapOfFormat1Opens) {
     expected.owners.resize(end, owner);
   }
   expected.goal = expected.owners;
+  expected.feature_level = expected.routers[0].feature_level = expected.nodes[0].feature_level = kBeforeFeatureLevels;
   EXPECT_EQ(*place.Open()->Load(), expected);
 }
 
 TEST(StoredFormats, ADamagedOrNewerMapIsRefusedAndLeftAlone) {
   const std::array<std::string_view, 3> damages[] = {
-      {R"("format": 1,)", R"("format": 2, "moves": [],)", "has format 2"},
+      {R"("format": 1,)", R"("format": 3, "moves": [],)", "has format 3"},
       {"\n}", "", "not a cluster map"},
       {kMapFormat1, "", "not a cluster map"},
       {"9b1f0c6e52d4a7e3", "", "no cluster id"},
