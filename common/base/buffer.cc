@@ -35,7 +35,7 @@ char* Grow(char* memory, size_t capacity, size_t held, size_t grown) {
     madvise(pages, grown, MADV_HUGEPAGE);
     std::copy_n(memory, held, static_cast<char*>(pages));
     std::free(memory);
-    ReleaseFreedMemory();  // the smaller blocks that it has been through add up to as much again
+    ReleaseFreedMemory();  // its earlier, smaller blocks add up to about its own size
   }
   return static_cast<char*>(pages);
 }
@@ -46,7 +46,11 @@ void Buffer::Release() {
   if (memory_ == nullptr) return;
   delete std::exchange(loans_, nullptr);
   total_capacity.fetch_sub(capacity(), std::memory_order_relaxed);
-  capacity() >= kLeastMapped ? void(munmap(memory_, capacity())) : std::free(memory_);
+  if (capacity() >= kLeastMapped) {
+    munmap(memory_, capacity());
+  } else {
+    std::free(memory_);
+  }
   memory_ = begin_ = end_ = limit_ = nullptr;
 }
 
@@ -69,7 +73,7 @@ void Buffer::MakeRoom(size_t wanted) {
   if ((consumed < held || room() < wanted) && grown > capacity()) Enlarge(grown);
 }
 
-// With nothing consumed.
+// The held bytes must be at the start of the memory.
 void Buffer::Enlarge(size_t grown) {
   const size_t held = size();
   const size_t before = capacity();
@@ -135,7 +139,11 @@ void Buffer::MoveFront(size_t size, Buffer& other) {
 
 void Buffer::MoveFrontIntoRoom(size_t size, Buffer& other) {
   ForEachRun(size, [&](std::string_view bytes, Lender* lender) {
-    lender != nullptr ? other.AddLoan(bytes, *lender) : other.Commit(CopyBytes(other.end_, bytes));
+    if (lender != nullptr) {
+      other.AddLoan(bytes, *lender);
+    } else {
+      other.Commit(CopyBytes(other.end_, bytes));
+    }
     return true;
   });
   Consume(size);

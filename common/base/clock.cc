@@ -8,6 +8,8 @@ namespace {
 class RealClock final : public Clock {
  public:
   int64_t NowMicros() const override {
+    if (Environment::simulated != nullptr) [[unlikely]]
+      return Environment::simulated->UnixMicros();
     return std::chrono::duration_cast<Micros>(std::chrono::system_clock::now().time_since_epoch()).count() + skew_;
   }
 
@@ -19,6 +21,7 @@ const Instant kStart = SteadyNow();
 const uint64_t kStartTicks = Ticks();
 
 double TicksPerMicro() {
+  if (Environment::simulated != nullptr) return Micros(1) / Instant::duration(1);
   const std::chrono::duration<double, std::micro> elapsed = SteadyNow() - kStart;
   return static_cast<double>(Ticks() - kStartTicks) / elapsed.count();
 }

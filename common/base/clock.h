@@ -4,6 +4,8 @@
 #include <chrono>
 #include <cstdint>
 
+#include "common/base/environment.h"
+
 namespace ringcache {
 
 using UnixMillis = int64_t;
@@ -11,7 +13,11 @@ using Millis = std::chrono::milliseconds;
 using Micros = std::chrono::microseconds;
 using Instant = std::chrono::steady_clock::time_point;
 
-inline Instant SteadyNow() { return std::chrono::steady_clock::now(); }
+inline Instant SteadyNow() {
+  if (Environment::simulated != nullptr) [[unlikely]]
+    return Environment::simulated->SteadyTime();
+  return std::chrono::steady_clock::now();
+}
 
 // The wall clock, behind a seam so that tests can move it.
 class Clock {
@@ -26,13 +32,13 @@ const Clock& SystemClock();
 // A counter that is cheap enough to read once per command.
 inline uint64_t Ticks() {
 #ifdef __x86_64__
-  return __builtin_ia32_rdtsc();
-#else
-  return SteadyNow().time_since_epoch().count();
+  if (Environment::simulated == nullptr) [[likely]]
+    return __builtin_ia32_rdtsc();
 #endif
+  return SteadyNow().time_since_epoch().count();
 }
 
-// By the length of a tick as measured since the process began.
+// These convert by the rate of ticks as measured since the process began.
 int64_t TicksToMicros(uint64_t ticks);
 
 // A negative time counts as longer than any.

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include "common/base/environment.h"
 #include "common/base/log.h"
 #include "common/base/numbers.h"
 #include "common/base/text.h"
@@ -13,7 +14,7 @@
 namespace ringcache::failpoint {
 namespace {
 
-// A signal is sent only once.
+// Returns the failpoint's value. "stop" is returned only once, so that the process can go on when it is resumed.
 std::string Take(std::string_view name) {
   static std::mutex mutex;
   static auto values = [] {
@@ -35,6 +36,7 @@ std::string Take(std::string_view name) {
 }  // namespace
 
 bool Reach(std::string_view name) {
+  if (Environment::simulated != nullptr) return Environment::simulated->ReachFailpoint(name);
   const std::string action = Take(name);
   if (action == "kill" || action == "stop") {
     log::Warning("failpoint {}: {}", name, action);
@@ -44,6 +46,7 @@ bool Reach(std::string_view name) {
 }
 
 int64_t Number(std::string_view name) {
+  if (Environment::simulated != nullptr) return Environment::simulated->FailpointNumber(name);
   int64_t number = 0;
   return ParseInteger(Take(name), number) ? number : 0;
 }

@@ -1,4 +1,4 @@
-// A copy that is put off. A buffer that borrows a large value leaves a blank in its place, and the socket takes the
+// A deferred copy. A buffer that borrows a large value leaves a blank in its place, and the socket takes the
 // bytes from the value itself. If the value is about to change before they have left, the copy is made after all.
 #pragma once
 
@@ -18,7 +18,7 @@ struct Loan : boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost
   Lender* lender = nullptr;  // null once the blank is filled
 };
 
-// Those of one buffer, front first.
+// The loans of one buffer, front first.
 struct Loans : std::list<Loan> {};
 
 // It belongs to the thread of the buffers that borrow from it.

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "common/base/environment.h"
 #include "common/base/json_text.h"
 #include "common/base/log_format.h"
 #include "common/base/text.h"
@@ -28,12 +29,13 @@ spdlog::logger& Logger() {
   return logger;
 }
 
-// `members` go ahead of the message in JSON, and `note` behind it in text.
-void Emit(Level level, std::string_view message, std::string_view members = {}, std::string_view note = {}) {
+// `members` go ahead of the message in JSON, and `suffix` behind it in text.
+void Emit(Level level, std::string_view message, std::string_view members = {}, std::string_view suffix = {}) {
   static constexpr spdlog::level::level_enum kLevels[] = {spdlog::level::info, spdlog::level::warn, spdlog::level::err};
   const std::string text = Printable(message);
   const std::string line =
-      as_json ? fmt::format(R"({}"message":{})", members, JsonString(text)) : text + std::string(note);
+      as_json ? fmt::format(R"({}"message":{})", members, JsonString(text)) : text + std::string(suffix);
+  if (Environment::simulated != nullptr) return Environment::simulated->Log(line);
   Logger().log(kLevels[static_cast<size_t>(level)], spdlog::string_view_t(line));
 }
 
@@ -53,7 +55,8 @@ void Topology(Level level, uint64_t epoch, std::string_view change) {
 }
 
 void Fatal(std::string_view reason) {
-  as_json ? Emit(Level::kError, reason) : fmt::print(stderr, "{}: {}\n", Logger().name(), Printable(reason));
+  if (as_json) return Emit(Level::kError, reason);
+  fmt::print(stderr, "{}: {}\n", Logger().name(), Printable(reason));
 }
 
 }  // namespace ringcache::log

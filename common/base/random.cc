@@ -4,9 +4,12 @@
 
 #include <random>
 
+#include "common/base/environment.h"
+
 namespace ringcache {
 
 uint64_t SecureRandom() {
+  if (Environment::simulated != nullptr) return Environment::simulated->RandomNumber();
   std::random_device device;
   return std::uniform_int_distribution<uint64_t>()(device);
 }

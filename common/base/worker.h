@@ -1,44 +1,23 @@
-// A thread for work that blocks. It runs its tasks in order, and all of them before it is destroyed.
+// A thread for work that blocks. It runs its tasks in order, and finishes all of them before it is destroyed.
 #pragma once
 
-#include <sched.h>
-
-#include <condition_variable>
-#include <deque>
 #include <functional>
-#include <mutex>
-#include <thread>
+#include <memory>
 #include <utility>
+
+#include "common/base/environment.h"
 
 namespace ringcache {
 
 class Worker {
  public:
-  void Run(std::function<void()> task) {
-    const std::lock_guard lock(mutex_);
-    tasks_.push_back(std::move(task));
-    changed_.notify_one();
-  }
+  Worker();
+
+  // From any thread.
+  void Run(std::function<void()> task) { thread_->Run(std::move(task)); }
 
  private:
-  void Work(const std::stop_token& stop) {
-    // So that waking it never takes the processor from the thread that gave it the task.
-    const sched_param priority{};
-    sched_setscheduler(0, SCHED_BATCH, &priority);
-    std::unique_lock lock(mutex_);
-    while (changed_.wait(lock, stop, [&] { return !tasks_.empty(); })) {
-      std::function<void()> task = std::move(tasks_.front());
-      tasks_.pop_front();
-      lock.unlock();
-      std::exchange(task, nullptr)();
-      lock.lock();
-    }
-  }
-
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
-  std::deque<std::function<void()>> tasks_;
-  std::jthread thread_{[this](const std::stop_token& stop) { Work(stop); }};
+  std::unique_ptr<TaskThread> thread_;
 };
 
 }  // namespace ringcache

@@ -21,7 +21,7 @@ std::string ReadPemFile(const std::string& path) {
   constexpr size_t kLargest = 4 << 20;
   if (path.empty()) return {};
   if (!std::filesystem::exists(path)) throw std::runtime_error(fmt::format("{} does not exist", path));
-  // A pipe could not be read again.
+  // The files are read again to find changes, which a pipe does not allow.
   if (!std::filesystem::is_regular_file(path)) throw std::runtime_error(fmt::format("{} is not a regular file", path));
   if (std::filesystem::file_size(path) > kLargest) throw std::runtime_error(fmt::format("{} is over 4 MiB", path));
   return ReadFile(path).value_or("");
@@ -31,7 +31,7 @@ Owned<BIO> ReaderOf(const std::string& text) {
   return Owned<BIO>(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())));
 }
 
-// OpenSSL would otherwise ask at the terminal.
+// Without this callback, OpenSSL would prompt at the terminal for the passphrase of an encrypted key.
 int NoPassphrase(char* /*room*/, int /*size*/, int /*writing*/, void* /*data*/) { return -1; }
 
 CertificateList ParseCertificates(const std::string& text, const std::string& path, std::string& pem) {
@@ -80,7 +80,7 @@ void SetIdentity(SSL_CTX* context, const TlsParts& texts, const TlsParts& paths,
   pem.key = openssl::PemOf(key.get());
 }
 
-// Its peers would refuse it, and each could only say that a handshake had failed.
+// Reports a bad certificate here. Its peers would refuse it too, but could only log that a handshake had failed.
 void RequireFitForCluster(SSL_CTX* context, const TlsParts& paths) {
   STACK_OF(X509)* chain = nullptr;
   SSL_CTX_get0_chain_certs(context, static_cast<void*>(&chain));

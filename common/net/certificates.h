@@ -12,7 +12,7 @@ struct ssl_ctx_st;
 
 namespace ringcache {
 
-// Each may be empty, but the first two only together.
+// Each may be empty, but the certificate and the key are both given or both empty.
 struct TlsParts {
   std::string certificate;  // followed by the chain that vouches for it
   std::string key;
@@ -32,7 +32,7 @@ class Certificates {
   // Throws if the files cannot serve, naming the one at fault.
   Certificates(TlsParts paths, Use use);
 
-  // For a new connection, which keeps it.
+  // The current context. A connection keeps the one that it began with.
   std::shared_ptr<ssl_ctx_st> context() const;
 
   // Gives `follow` the parts as PEM, now and after each change. There is one such function at most.

@@ -27,7 +27,7 @@ bool ClusterKey::Verify(std::string_view statement, std::string_view signature) 
   return signature.size() == kSize && CRYPTO_memcmp(Sign(statement).data(), signature.data(), kSize) == 0;
 }
 
-// Any 32 bytes are an Ed25519 key, and its signatures involve no chance.
+// Any 32 bytes are an Ed25519 key, and its signatures are deterministic.
 TlsParts ClusterKey::MakeIdentity() const {
   const openssl::Owned<EVP_PKEY> key(
       EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr, openssl::Bytes(Sign("identity")), kSize));

@@ -13,7 +13,7 @@ class ClusterKey {
  public:
   static constexpr size_t kSize = 32;
 
-  // This is slow on purpose, since whoever has seen a proof can try secrets against it.
+  // This is slow on purpose, since an eavesdropper can test guesses of the secret against a proof.
   explicit ClusterKey(std::string_view secret);
 
   // kSize bytes, which only a holder of the secret can give for this statement.
@@ -23,7 +23,7 @@ class ClusterKey {
   // A key, and a certificate that is its own authority, as PEM. Every holder of the secret gets the same bytes.
   TlsParts MakeIdentity() const;
 
-  // kSize bytes that nobody can foresee.
+  // kSize unpredictable bytes.
   static std::string NewChallenge();
 
  private:

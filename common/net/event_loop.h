@@ -1,4 +1,4 @@
-// One thread's event loop, on Boost.Asio's epoll reactor. A turn handles everything that is ready and then writes
+// One thread's event loop. A turn is one iteration: it handles everything that is ready and then writes
 // each stream once. Only Post, Stop and BusyFor may be called from other threads.
 #pragma once
 

@@ -1,4 +1,4 @@
-// Holds back the output of streams until what it tells of is safe. For one event loop.
+// Holds back the output of streams until the writes that it reflects are committed. For one event loop.
 //
 // Its owner numbers the turns that must wait, as rounds. Whatever a stream puts out is stamped with the round that is
 // required when the stream is next written, and leaves once that round is released.
@@ -15,7 +15,8 @@ class Stream;
 
 class HeldReplies {
  public:
-  // What the gate keeps in each stream. The output is `free` bytes, those of each hold, and then unstamped ones.
+  // Each stream's state. Its output is, in order: `free` bytes that may leave, the bytes of each hold, and bytes
+  // that have no round yet.
   struct Holds {
     struct Hold {
       uint64_t round;

@@ -5,8 +5,17 @@
 
 #include "common/base/log.h"
 #include "common/net/resolve.h"
+#include "common/net/tcp.h"
 
 namespace ringcache {
+
+OwnedStream Protection::Adopt(EventLoop& loop, Descriptor socket) const {
+  return AdoptTcpStream(loop, std::move(socket), *this);
+}
+
+OwnedStream Protection::Connect(EventLoop& loop, const Address& address) const {
+  return ConnectTcpStream(loop, address, *this);
+}
 
 Protection& ClusterProtection() {
   static Protection protection;

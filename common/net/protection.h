@@ -16,25 +16,25 @@ class ClusterKey;
 // What it points to must outlive the connections.
 struct Protection {
   Certificates* tls = nullptr;
-  bool asks_for_certificate = false;  // of a caller; the one who is called always shows one
+  bool asks_for_certificate = false;  // from a caller; the called side always presents one
   std::string server_name;            // for a caller: the host that the certificate must name, unless it is empty
-  std::string_view plain_answer;      // for a caller that does not speak TLS
+  std::string_view plain_answer;      // the reply to a caller that does not speak TLS
   const ClusterKey* key = nullptr;
 
   bool any() const { return tls != nullptr || key != nullptr; }
 
-  // As EventLoop's. A connection that fails the checks ends, as does an adopted one that takes 10 s over them.
+  // Like EventLoop's. A connection ends if it fails the checks, and an adopted one also if they take more than 10 s.
   OwnedStream Adopt(EventLoop& loop, Descriptor socket) const;
   OwnedStream Connect(EventLoop& loop, const Address& address) const;
 };
 
-// Of every link and gRPC call between this process and the others of its cluster. It is set before there are any.
+// Applies to every link and gRPC call between this process and the rest of its cluster. It is set before the first.
 Protection& ClusterProtection();
 
 // Whether the address, or every address that the name has, is this machine's own loopback.
 bool IsLoopback(const std::string& host);
 
-// For what strangers can cause, so that they cannot fill the log. Any thread may use it.
+// Logs at most one warning in 5 s, so that unauthenticated peers cannot fill the log. Any thread may use it.
 class RareWarning {
  public:
   void Write(std::string_view text);

@@ -5,7 +5,7 @@
 namespace ringcache {
 namespace {
 
-// Opens a challenge, and ends with the version of this exchange.
+// The prefix of a challenge. Its last character is the version of this exchange.
 constexpr std::string_view kChallengeMark = "rcproof1";
 
 constexpr char kTlsHandshakeRecord = 0x16;
@@ -15,7 +15,7 @@ constexpr char kTlsHandshakeRecord = 0x16;
 SecureChannel::SecureChannel(const Protection& protection, Side side)
     : side_(side), key_(protection.key), plain_answer_(protection.plain_answer) {
   if (protection.tls != nullptr) tls_.emplace(protection, side, incoming_, outgoing_);
-  if (tls_ && side == Side::kCaller) Unwrap(early_);
+  if (tls_ && side == Side::kCaller) TakeIncoming(early_);
   Establish();
 }
 
@@ -23,13 +23,13 @@ void SecureChannel::Fail(std::string_view fault) {
   if (fault_.empty()) fault_ = fault;
 }
 
-void SecureChannel::Open(Buffer& plain) {
+void SecureChannel::Decrypt(Buffer& plain) {
   if (tls_ && received_ == 0 && side_ == Side::kCalled && !incoming_.view().starts_with(kTlsHandshakeRecord)) {
     outgoing_.Append(plain_answer_);
     Fail("it does not speak TLS");
   }
   received_ += incoming_.size();
-  if (fault_.empty() && !finished()) Unwrap(established() ? plain : early_);
+  if (fault_.empty() && !finished()) TakeIncoming(established() ? plain : early_);
   incoming_.Consume(incoming_.size());
   if (established() || !fault_.empty()) return;
   Establish();
@@ -41,9 +41,15 @@ void SecureChannel::Open(Buffer& plain) {
   }
 }
 
-void SecureChannel::Unwrap(Buffer& plain) { tls_ ? Fail(tls_->Read(plain)) : plain.Append(incoming_.view()); }
+void SecureChannel::TakeIncoming(Buffer& plain) {
+  if (!tls_) return plain.Append(incoming_.view());
+  Fail(tls_->Read(plain));
+}
 
-void SecureChannel::Seal(std::string_view plain) { tls_ ? Fail(tls_->Write(plain)) : outgoing_.Append(plain); }
+void SecureChannel::Encrypt(std::string_view plain) {
+  if (!tls_) return outgoing_.Append(plain);
+  Fail(tls_->Write(plain));
+}
 
 void SecureChannel::Finish() {
   if (tls_ && established() && fault_.empty()) tls_->Finish();
@@ -54,7 +60,7 @@ void SecureChannel::Establish() {
     stage_ = key_ != nullptr ? Stage::kChallenge : Stage::kEstablished;
     if (established()) return;
     challenges_ = ClusterKey::NewChallenge();
-    Seal(std::string(kChallengeMark) + challenges_);
+    Encrypt(std::string(kChallengeMark) + challenges_);
   }
   if (stage_ == Stage::kChallenge) TakeChallenge();
   if (stage_ == Stage::kProof) TakeProof();
@@ -67,7 +73,7 @@ void SecureChannel::TakeChallenge() {
   if (input.size() < kChallengeMark.size() + ClusterKey::kSize) return;
   challenges_.insert(side_ == Side::kCaller ? ClusterKey::kSize : 0, input.substr(kChallengeMark.size()));
   early_.Consume(input.size());
-  if (side_ == Side::kCaller) Seal(key_->Sign(Statement(side_)));
+  if (side_ == Side::kCaller) Encrypt(key_->Sign(Statement(side_)));
   stage_ = Stage::kProof;
 }
 
@@ -77,11 +83,12 @@ void SecureChannel::TakeProof() {
   if (!key_->Verify(Statement(peer), early_.view().substr(0, ClusterKey::kSize)))
     return Fail("it has another cluster secret");
   early_.Consume(ClusterKey::kSize);
-  if (side_ == Side::kCalled) Seal(key_->Sign(Statement(side_)));
+  if (side_ == Side::kCalled) Encrypt(key_->Sign(Statement(side_)));
   stage_ = Stage::kEstablished;
 }
 
-// With the side in it a proof cannot be sent back, and with the binding it cannot be passed on to another session.
+// What a proof signs. The side keeps a peer from echoing our own proof, and the TLS binding keeps it from relaying a
+// proof to another session.
 std::string SecureChannel::Statement(Side prover) const {
   return (prover == Side::kCaller ? "link caller " : "link called ") + challenges_ + (tls_ ? tls_->Binding() : "");
 }

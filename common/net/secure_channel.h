@@ -1,5 +1,5 @@
-// What lies between a protected stream's bytes and its socket's, with no I/O of its own: first TLS's handshake, then
-// the proofs of the cluster secret, and from then on TLS's records, or without TLS the bytes as they are.
+// The layer between a protected stream and its socket. It does no I/O. It runs the TLS handshake, then exchanges proofs
+// of the cluster secret, and from then on encrypts and decrypts. Without TLS it passes the bytes through.
 #pragma once
 
 #include <optional>
@@ -12,10 +12,10 @@ namespace ringcache {
 
 class SecureChannel {
  public:
-  // A peer that has sent more than this and is not through is refused.
+  // A peer that sends more than this before the channel is established is refused.
   static constexpr size_t kMostBytesToEstablish = 64 << 10;
 
-  // Its first words are outgoing at once.
+  // It puts its first message, if any, in outgoing() at once.
   SecureChannel(const Protection& protection, Side side);
 
   Buffer& incoming() { return incoming_; }
@@ -23,21 +23,21 @@ class SecureChannel {
 
   bool established() const { return stage_ == Stage::kEstablished; }
 
-  // From here on it would only copy.
-  bool needless() const { return established() && !tls_ && outgoing_.empty(); }
+  // It would only copy bytes from now on, so the stream can do without it.
+  bool transparent() const { return established() && !tls_ && outgoing_.empty(); }
 
   // The peer has said that it sends no more.
   bool finished() const { return tls_ && tls_->finished(); }
 
-  // Once it is not empty, the connection is good for nothing but what is outgoing.
+  // Empty until something fails. After that the stream should send what is outgoing, and close.
   const std::string& fault() const { return fault_; }
   void Fail(std::string_view fault);
 
-  // Takes all that is incoming. Nothing reaches `plain` until it is established.
-  void Open(Buffer& plain);
+  // Consumes all incoming bytes. Nothing reaches `plain` until it is established.
+  void Decrypt(Buffer& plain);
 
   // Only once it is established.
-  void Seal(std::string_view plain);
+  void Encrypt(std::string_view plain);
 
   // Tells the peer that nothing follows.
   void Finish();
@@ -45,7 +45,7 @@ class SecureChannel {
  private:
   enum class Stage : uint8_t { kTls, kChallenge, kProof, kEstablished };
 
-  void Unwrap(Buffer& plain);
+  void TakeIncoming(Buffer& plain);
   void Establish();
   void TakeChallenge();
   void TakeProof();
@@ -56,7 +56,7 @@ class SecureChannel {
   std::string_view plain_answer_;
   Buffer incoming_;
   Buffer outgoing_;
-  Buffer early_;  // unwrapped before it was established
+  Buffer early_;  // plain bytes that arrived before it was established
   std::optional<TlsSession> tls_;
   Stage stage_ = Stage::kTls;
   size_t received_ = 0;

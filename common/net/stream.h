@@ -46,7 +46,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
     ScheduleFlush();
   }
 
-  // From now on its output passes this gate, which must outlive it.
+  // From now on its output leaves only when `held_replies` allows, which must outlive the stream.
   void set_held_replies(HeldReplies* held_replies) { held_replies_ = held_replies; }
 
   // The peer takes no more for now.

@@ -1,38 +1,29 @@
-// TCP behind Stream.
+#include "common/net/tcp.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
-#include <boost/asio/connect.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <optional>
 
-#include "common/net/event_loop.h"
 #include "common/net/reactor.h"
 #include "common/net/secure_channel.h"
 
 namespace ringcache {
 namespace {
 
-namespace asio = boost::asio;
-using asio::ip::tcp;
-using boost::system::error_code;
-using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
-
 // A connection's reads start small and grow while they come back full.
 constexpr size_t kMinRead = 1 << 10;
 constexpr size_t kMaxRead = 128 << 10;
 
 // Encrypting more in one turn would keep the other connections waiting.
-constexpr size_t kMaxSealed = 256 << 10;
+constexpr size_t kMaxEncrypted = 256 << 10;
 
-// As many as Asio writes at once.
-constexpr size_t kMaxPieces = 64;
-using Pieces = std::array<std::string_view, kMaxPieces>;
+using Pieces = std::array<std::string_view, Socket::kMaxPieces>;
 
 constexpr std::chrono::seconds kTimeToEstablish(10);
 
-// What a protected stream has besides.
+// The extra state of a protected stream.
 struct Handshake {
   Handshake(const Protection& protection, Side side) : channel(protection, side), called(side == Side::kCalled) {}
 
@@ -40,26 +31,25 @@ struct Handshake {
   bool called;
   std::optional<Timer> deadline;
 
-  // The front of the output that is in the secure channel. It counts as unwritten until all of that has left.
-  size_t sealed = 0;
+  // How much of the output has been given to the secure channel. It counts as unwritten until all of it has been sent.
+  size_t encrypted = 0;
 };
 
-Address ToAddress(const tcp::endpoint& endpoint) { return {endpoint.address().to_string(), endpoint.port()}; }
-
-class TcpStream final : public Stream, public Reactor::Writer {
+class TcpStream final : public Stream, public Reactor::Writer, public Socket::Owner {
  public:
-  TcpStream(Reactor& reactor, Address peer) : reactor_(reactor), socket_(reactor.io()), peer_(std::move(peer)) {}
+  TcpStream(Reactor& reactor, Address peer) : reactor_(reactor), socket_(reactor.NewSocket()), peer_(std::move(peer)) {}
 
-  TcpStream(Reactor& reactor, Descriptor socket) : reactor_(reactor), socket_(reactor.io()) {
-    // The protocol given here matters only to calls that open a socket.
-    error_code error;
-    if (socket_.assign(tcp::v6(), socket.get(), error)) return;
-    socket.Release();
-    peer_ = ToAddress(socket_.remote_endpoint(error));
-    connected_ = true;
+  // If the connection cannot be adopted, the stream has no peer, and ends when it is started.
+  TcpStream(Reactor& reactor, Descriptor connection)
+      : reactor_(reactor), socket_(reactor.Adopt(std::move(connection))), connected_(socket_ != nullptr) {
+    if (connected_) {
+      peer_ = socket_->remote();
+    } else {
+      socket_ = reactor.NewSocket();
+    }
   }
 
-  // Before it is started. A caller has its own patience.
+  // Before it is started. Only the called side has a deadline here, since every caller has a timeout of its own.
   void Protect(EventLoop& loop, const Protection& protection, Side side) {
     secure_ = std::make_unique<Handshake>(protection, side);
     if (side == Side::kCaller) return;
@@ -73,11 +63,7 @@ class TcpStream final : public Stream, public Reactor::Writer {
     handler_ = &handler;
     if (traffic != nullptr) traffic_ = traffic;
     if (connected_) return Begin();
-    auto resolver = std::make_shared<tcp::resolver>(reactor_.io());
-    resolver->async_resolve(peer_.host, std::to_string(peer_.port), tcp::resolver::numeric_service,
-                            [self = Self(), resolver](error_code error, const auto& endpoints) {
-                              error || self->handler_ == nullptr ? self->End(error) : self->ConnectTo(endpoints);
-                            });
+    socket_->Connect(peer_, Self());
   }
 
   void Close() override {
@@ -88,8 +74,7 @@ class TcpStream final : public Stream, public Reactor::Writer {
     if (secure_) secure_->deadline.reset();
     handler_ = nullptr;
     connected_ = false;
-    error_code ignored;
-    std::ignore = socket_.close(ignored);
+    socket_->Close();
     output_.Release();
   }
 
@@ -103,114 +88,91 @@ class TcpStream final : public Stream, public Reactor::Writer {
     output_.Release();
     if (secure_ && input_.empty()) input_.Release();
     if (secure_ && secure_->channel.outgoing().empty()) secure_->channel.outgoing().Release();
-    if (!Landing().empty() || Landing().capacity() <= kMinRead) return;
-    // The read under way has the buffer. It starts again with a small one.
-    error_code ignored;
-    std::ignore = socket_.cancel(ignored);
+    if (!ReadBuffer().empty() || ReadBuffer().capacity() <= kMinRead) return;
+    // The pending read points into the buffer, so it is cancelled, and starts again with a small one.
+    socket_->Cancel();
   }
 
-  void SetKeepAlive(int seconds) override {
-    constexpr int kLongestTime = 32767;  // Linux refuses more
-    constexpr int kProbes = 3;
-    seconds = std::min(seconds, kLongestTime);
-    SetOption(SOL_SOCKET, SO_KEEPALIVE, seconds > 0 ? 1 : 0);
-    if (seconds == 0) return;
-    SetOption(IPPROTO_TCP, TCP_KEEPIDLE, seconds);
-    SetOption(IPPROTO_TCP, TCP_KEEPINTVL, std::max(1, seconds / kProbes));
-    SetOption(IPPROTO_TCP, TCP_KEEPCNT, kProbes);
-  }
-
-  Address local() const override {
-    error_code ignored;
-    return ToAddress(socket_.local_endpoint(ignored));
-  }
+  void SetKeepAlive(int seconds) override { socket_->SetKeepAlive(seconds); }
+  Address local() const override { return socket_->local(); }
   Address remote() const override { return peer_; }
-  int descriptor() override { return socket_.native_handle(); }
+  int descriptor() override { return socket_->descriptor(); }
 
  private:
   std::shared_ptr<TcpStream> Self() { return std::static_pointer_cast<TcpStream>(shared_from_this()); }
 
   // Where the socket's bytes go.
-  Buffer& Landing() { return secure_ ? secure_->channel.incoming() : input_; }
+  Buffer& ReadBuffer() { return secure_ ? secure_->channel.incoming() : input_; }
 
-  // This fails only on a connection that is already broken, which the next read reports.
-  void SetOption(int level, int name, int value) { setsockopt(descriptor(), level, name, &value, sizeof(value)); }
-
-  void ConnectTo(const tcp::resolver::results_type& endpoints) {
-    asio::async_connect(socket_, endpoints, [self = Self()](error_code error, const tcp::endpoint&) {
-      if (error || self->handler_ == nullptr) return self->End(error);
-      self->connected_ = true;
-      self->Begin();
-      self->Flush();
-    });
+  void OnConnected() override {
+    connected_ = true;
+    Begin();
+    Flush();
   }
 
   void Begin() {
-    error_code ignored;
-    std::ignore = socket_.non_blocking(true, ignored);
-    SetOption(IPPROTO_TCP, TCP_NODELAY, 1);
     if (secure_ && !secure_->channel.outgoing().empty()) Flush();
     Read();
   }
 
-  void End(error_code error) {
+  void OnFailure(const std::string& reason) override {
+    if (handler_ == nullptr) return;
     reactor_.Enter();
     ended_ = true;
     if (secure_ && connected_ && !secure_->channel.established()) Sever();
     const bool explained = secure_ && !secure_->channel.fault().empty();
-    if (handler_ != nullptr) handler_->OnEnd(explained ? secure_->channel.fault() : error.message());
+    handler_->OnEnd(explained ? secure_->channel.fault() : reason);
   }
 
   void Read() {
     if (reading_ || paused_ || ended_ || !connected_) return;
     reading_ = true;
-    Buffer& landing = Landing();
-    if (landing.empty()) landing.Clear();
-    char* const room = landing.Reserve(read_size_);
-    const size_t size = std::min(landing.room(), std::max(kMaxRead, landing.size()));
-    socket_.async_read_some(asio::buffer(room, size),
-                            [self = Self(), room](error_code error, size_t got) { self->OnRead(error, room, got); });
+    Buffer& buffer = ReadBuffer();
+    if (buffer.empty()) buffer.Clear();
+    read_room_ = buffer.Reserve(read_size_);
+    socket_->Read({read_room_, std::min(buffer.room(), std::max(kMaxRead, buffer.size()))}, Self());
   }
 
-  void OnRead(error_code error, char* room, size_t size) {
+  void OnRead(size_t size) override {
     if (handler_ == nullptr) return;
-    if (error == asio::error::operation_aborted) {
-      read_size_ = kMinRead;
-      if (Landing().empty()) Landing().Release();
-    } else if (error) {
-      return End(error);
-    } else {
-      reactor_.Enter();
-      if (size >= read_size_) read_size_ = std::min(2 * size, kMaxRead);
-      Landing().Commit(room + size);
-      if (secure_) [[unlikely]]
-        size = Unseal();
-      traffic_->bytes_in += size;
-      if (size != 0) handler_->OnInput();
-    }
+    reactor_.Enter();
+    if (size >= read_size_) read_size_ = std::min(2 * size, kMaxRead);
+    ReadBuffer().Commit(read_room_ + size);
+    if (secure_) [[unlikely]]
+      size = Decrypt();
+    traffic_->bytes_in += size;
+    if (size != 0) handler_->OnInput();
     reading_ = false;
     Read();
   }
 
-  // Returns by how much the input has grown. An end is left for the next read to find, as on any connection.
-  [[gnu::noinline]] size_t Unseal() {
+  void OnReadCancelled() override {
+    if (handler_ == nullptr) return;
+    read_size_ = kMinRead;
+    if (ReadBuffer().empty()) ReadBuffer().Release();
+    reading_ = false;
+    Read();
+  }
+
+  // Returns by how much the input has grown. If the peer has finished, the next read reports that.
+  [[gnu::noinline]] size_t Decrypt() {
     SecureChannel& channel = secure_->channel;
     if (input_.empty()) input_.Clear();
     const size_t before = input_.size();
     const bool was_established = channel.established();
-    channel.Open(input_);
+    channel.Decrypt(input_);
     if (channel.established()) secure_->deadline.reset();
     if (!channel.fault().empty()) {
       Abort();
     } else if (!channel.outgoing().empty() || (channel.established() && !was_established && !output_.empty())) {
       Flush();
     }
-    if (channel.finished()) shutdown(descriptor(), SHUT_RD);
-    if (channel.needless()) secure_.reset();
+    if (channel.finished()) socket_->ShutdownInput();
+    if (channel.transparent()) secure_.reset();
     return input_.size() - before;
   }
 
-  // Tells the peer what the secure channel has to say of its fault, if the socket takes that at once.
+  // Ends the connection after a fault. It first sends the secure channel's alert, if the socket takes that at once.
   void Abort() {
     static RareWarning refusals;
     if (broken_) return;
@@ -227,16 +189,18 @@ class TcpStream final : public Stream, public Reactor::Writer {
     if (!connected_) return;
     const size_t admitted = held_replies_ != nullptr ? held_replies_->Admit(*this) : output_.size();
     if (write_blocked_) return;
-    const bool all_sent = secure_ ? SendSealed(admitted) : admitted == 0 || Send(admitted);
+    const bool all_sent = secure_ ? SendEncrypted(admitted) : admitted == 0 || Send(admitted);
     if (output_.empty()) output_.Clear();
     if (!all_sent) {
       write_blocked_ = true;
-      socket_.async_wait(Socket::wait_write, [self = Self()](error_code) {
-        self->write_blocked_ = false;
-        self->Flush();
-      });
+      socket_->AwaitWritable(Self());
     }
     handler_->OnWritten();
+  }
+
+  void OnWritable() override {
+    write_blocked_ = false;
+    Flush();
   }
 
   // These two return false if the peer takes no more for now.
@@ -246,7 +210,7 @@ class TcpStream final : public Stream, public Reactor::Writer {
       const auto pieces = output_.Gather(size, room);
       size_t offered = 0;
       for (const std::string_view piece : pieces) offered += piece.size();
-      const size_t sent = pieces.size() == 1 ? WriteSome(asio::buffer(pieces.front())) : WritePieces(pieces);
+      const size_t sent = WriteSome(pieces);
       CountSent(sent);
       if (sent < offered) return broken_;
       size -= sent;
@@ -254,42 +218,38 @@ class TcpStream final : public Stream, public Reactor::Writer {
     return true;
   }
 
-  [[gnu::noinline]] size_t WritePieces(std::span<std::string_view> pieces) {
-    std::array<asio::const_buffer, kMaxPieces> buffers;
-    std::ranges::transform(pieces, buffers.begin(), [](std::string_view piece) { return asio::buffer(piece); });
-    return WriteSome(std::span(buffers).first(pieces.size()));
-  }
-
-  [[gnu::noinline]] bool SendSealed(size_t size) {
+  [[gnu::noinline]] bool SendEncrypted(size_t size) {
     SecureChannel& channel = secure_->channel;
-    if (!broken_ && channel.established() && secure_->sealed == 0 && size != 0) {
+    if (!broken_ && channel.established() && secure_->encrypted == 0 && size != 0) {
       Pieces room;
-      for (const std::string_view piece : output_.Gather(std::min(size, kMaxSealed), room)) {
-        channel.Seal(piece);
-        secure_->sealed += piece.size();
+      for (const std::string_view piece : output_.Gather(std::min(size, kMaxEncrypted), room)) {
+        channel.Encrypt(piece);
+        secure_->encrypted += piece.size();
       }
       if (!channel.fault().empty()) Abort();
     }
-    broken_ ? Sever() : SendOutgoing();
+    if (broken_) {
+      Sever();
+    } else {
+      SendOutgoing();
+    }
     if (broken_) return true;
     if (!channel.outgoing().empty()) return false;
     channel.outgoing().Clear();
-    if (channel.established() && size > secure_->sealed) Flush();
-    CountSent(std::exchange(secure_->sealed, 0));
+    if (channel.established() && size > secure_->encrypted) Flush();
+    CountSent(std::exchange(secure_->encrypted, 0));
     return true;
   }
 
   void SendOutgoing() {
     Buffer& outgoing = secure_->channel.outgoing();
-    if (!outgoing.empty()) outgoing.Consume(WriteSome(asio::buffer(outgoing.view())));
+    if (!outgoing.empty()) outgoing.Consume(WriteSome(std::array{outgoing.view()}));
   }
 
-  template <class Buffers>
-  size_t WriteSome(const Buffers& buffers) {
-    error_code error;
-    const size_t sent = socket_.write_some(buffers, error);
-    if (error && error != asio::error::would_block) Sever();
-    return sent;
+  size_t WriteSome(std::span<const std::string_view> pieces) {
+    const std::optional<size_t> sent = socket_->Write(pieces);
+    if (!sent) Sever();
+    return sent.value_or(0);
   }
 
   void CountSent(size_t size) {
@@ -298,22 +258,22 @@ class TcpStream final : public Stream, public Reactor::Writer {
     if (held_replies_ != nullptr) HeldReplies::Sent(*this, size);
   }
 
-  // Nothing may follow the gap, so later writes must fail too.
+  // Dropping output leaves a gap in the stream, so all later writes must fail too.
   void Sever() override {
     broken_ = true;
-    error_code ignored;
-    std::ignore = socket_.shutdown(Socket::shutdown_both, ignored);
+    socket_->Shutdown();
     output_.Consume(output_.size());
     holds_ = {};
   }
 
   Reactor& reactor_;
-  Socket socket_;
+  std::unique_ptr<Socket> socket_;
   Address peer_;
   std::unique_ptr<Handshake> secure_;
   Handler* handler_ = nullptr;
   Traffic uncounted_;
   Traffic* traffic_ = &uncounted_;
+  char* read_room_ = nullptr;  // where the pending read puts its bytes
   size_t read_size_ = kMinRead;
   bool connected_ = false;
   bool reading_ = false;
@@ -323,23 +283,15 @@ class TcpStream final : public Stream, public Reactor::Writer {
 
 }  // namespace
 
-OwnedStream EventLoop::Adopt(Descriptor socket) {
-  return OwnedStream(std::make_shared<TcpStream>(*reactor_, std::move(socket)));
-}
-
-OwnedStream EventLoop::Connect(const Address& address) {
-  return OwnedStream(std::make_shared<TcpStream>(*reactor_, address));
-}
-
-OwnedStream Protection::Adopt(EventLoop& loop, Descriptor socket) const {
-  auto stream = std::make_shared<TcpStream>(loop.reactor(), std::move(socket));
-  if (any()) stream->Protect(loop, *this, Side::kCalled);
+OwnedStream AdoptTcpStream(EventLoop& loop, Descriptor connection, const Protection& protection) {
+  auto stream = std::make_shared<TcpStream>(loop.reactor(), std::move(connection));
+  if (protection.any()) stream->Protect(loop, protection, Side::kCalled);
   return OwnedStream(std::move(stream));
 }
 
-OwnedStream Protection::Connect(EventLoop& loop, const Address& address) const {
+OwnedStream ConnectTcpStream(EventLoop& loop, const Address& address, const Protection& protection) {
   auto stream = std::make_shared<TcpStream>(loop.reactor(), address);
-  if (any()) stream->Protect(loop, *this, Side::kCaller);
+  if (protection.any()) stream->Protect(loop, protection, Side::kCaller);
   return OwnedStream(std::move(stream));
 }
 

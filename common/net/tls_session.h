@@ -26,15 +26,15 @@ class TlsSession {
   // The peer has said that it sends no more.
   bool finished() const { return finished_; }
 
-  // Takes the incoming bytes, and appends what they hold to `plain`. A caller begins with it too. Like Write, it
-  // returns what has gone wrong, or nothing.
+  // Takes the incoming bytes, and appends what they hold to `plain`. A caller also calls it to begin the
+  // handshake. Like Write, it returns what has gone wrong, or an empty string.
   std::string Read(Buffer& plain);
 
   // These three only once it is ready.
   std::string Write(std::string_view plain);
   void Finish();
 
-  // Bytes that both ends of this very session have, and nobody else.
+  // The channel binding: bytes that only the two ends of this session know.
   std::string Binding() const;
 
  private:

@@ -1,0 +1,140 @@
+#include "common/net/asio_socket.h"
+
+#include <algorithm>
+#include <array>
+#include <boost/asio/connect.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <tuple>
+
+namespace ringcache {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+
+Address ToAddress(const tcp::endpoint& endpoint) { return {endpoint.address().to_string(), endpoint.port()}; }
+
+class AsioSocket final : public Socket {
+ public:
+  explicit AsioSocket(asio::io_context& io) : socket_(io) {}
+
+  bool Assign(Descriptor connection) {
+    // The protocol given here matters only to calls that open a socket.
+    error_code error;
+    if (socket_.assign(tcp::v6(), connection.get(), error)) return false;
+    connection.Release();
+    SetUp();
+    return true;
+  }
+
+  void Connect(const Address& address, std::shared_ptr<Owner> owner) override {
+    auto resolver = std::make_shared<tcp::resolver>(socket_.get_executor());
+    resolver->async_resolve(address.host, std::to_string(address.port), tcp::resolver::numeric_service,
+                            [this, owner = std::move(owner), resolver](error_code error, const auto& endpoints) {
+                              if (error || closed_) return owner->OnFailure(error.message());
+                              ConnectTo(endpoints, owner);
+                            });
+  }
+
+  void Read(std::span<char> room, std::shared_ptr<Owner> owner) override {
+    socket_.async_read_some(asio::buffer(room.data(), room.size()),
+                            [owner = std::move(owner)](error_code error, size_t size) {
+                              if (!error) return owner->OnRead(size);
+                              if (error == asio::error::operation_aborted) return owner->OnReadCancelled();
+                              owner->OnFailure(error.message());
+                            });
+  }
+
+  std::optional<size_t> Write(std::span<const std::string_view> pieces) override {
+    return pieces.size() == 1 ? WriteSome(asio::buffer(pieces.front())) : WritePieces(pieces);
+  }
+
+  void AwaitWritable(std::shared_ptr<Owner> owner) override {
+    socket_.async_wait(tcp::socket::wait_write, [owner = std::move(owner)](error_code) { owner->OnWritable(); });
+  }
+
+  void Cancel() override {
+    error_code ignored;
+    std::ignore = socket_.cancel(ignored);
+  }
+
+  void Close() override {
+    closed_ = true;
+    error_code ignored;
+    std::ignore = socket_.close(ignored);
+  }
+
+  void ShutdownInput() override { shutdown(descriptor(), SHUT_RD); }
+  void Shutdown() override { shutdown(descriptor(), SHUT_RDWR); }
+
+  void SetKeepAlive(int seconds) override {
+    constexpr int kLongestTime = 32767;  // Linux refuses more
+    constexpr int kProbes = 3;
+    seconds = std::min(seconds, kLongestTime);
+    SetOption(SOL_SOCKET, SO_KEEPALIVE, seconds > 0 ? 1 : 0);
+    if (seconds == 0) return;
+    SetOption(IPPROTO_TCP, TCP_KEEPIDLE, seconds);
+    SetOption(IPPROTO_TCP, TCP_KEEPINTVL, std::max(1, seconds / kProbes));
+    SetOption(IPPROTO_TCP, TCP_KEEPCNT, kProbes);
+  }
+
+  Address local() const override {
+    error_code ignored;
+    return ToAddress(socket_.local_endpoint(ignored));
+  }
+
+  Address remote() const override {
+    error_code ignored;
+    return ToAddress(socket_.remote_endpoint(ignored));
+  }
+
+  int descriptor() override { return socket_.native_handle(); }
+
+ private:
+  void ConnectTo(const tcp::resolver::results_type& endpoints, const std::shared_ptr<Owner>& owner) {
+    asio::async_connect(socket_, endpoints, [this, owner](error_code error, const tcp::endpoint&) {
+      if (error || closed_) return owner->OnFailure(error.message());
+      SetUp();
+      owner->OnConnected();
+    });
+  }
+
+  void SetUp() {
+    error_code ignored;
+    std::ignore = socket_.non_blocking(true, ignored);
+    SetOption(IPPROTO_TCP, TCP_NODELAY, 1);
+  }
+
+  // This fails only on a connection that is already broken, which the next read reports.
+  void SetOption(int level, int name, int value) { setsockopt(descriptor(), level, name, &value, sizeof(value)); }
+
+  [[gnu::noinline]] std::optional<size_t> WritePieces(std::span<const std::string_view> pieces) {
+    std::array<asio::const_buffer, kMaxPieces> buffers;
+    std::ranges::transform(pieces, buffers.begin(), [](std::string_view piece) { return asio::buffer(piece); });
+    return WriteSome(std::span(buffers).first(pieces.size()));
+  }
+
+  template <class Buffers>
+  std::optional<size_t> WriteSome(const Buffers& buffers) {
+    error_code error;
+    const size_t sent = socket_.write_some(buffers, error);
+    if (error && error != asio::error::would_block) return std::nullopt;
+    return sent;
+  }
+
+  asio::basic_stream_socket<tcp, asio::io_context::executor_type> socket_;
+  bool closed_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Socket> NewAsioSocket(boost::asio::io_context& io) { return std::make_unique<AsioSocket>(io); }
+
+std::unique_ptr<Socket> AdoptAsioSocket(boost::asio::io_context& io, Descriptor connection) {
+  auto socket = std::make_unique<AsioSocket>(io);
+  if (!socket->Assign(std::move(connection))) return nullptr;
+  return socket;
+}
+
+}  // namespace ringcache
