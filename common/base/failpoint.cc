@@ -1,10 +1,13 @@
 #include "common/base/failpoint.h"
 
+#include <chrono>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <map>
 #include <mutex>
 #include <string>
+#include <thread>
 
 #include "common/base/environment.h"
 #include "common/base/log.h"
@@ -41,6 +44,10 @@ bool Reach(std::string_view name) {
   if (action == "kill" || action == "stop") {
     log::Warning("failpoint {}: {}", name, action);
     std::raise(action == "kill" ? SIGKILL : SIGSTOP);
+  }
+  if (action == "stall") {
+    const std::string flag = std::string(name) + ".stall";
+    while (std::filesystem::exists(flag)) std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
   return action == "fail";
 }
