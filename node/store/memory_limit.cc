@@ -9,6 +9,7 @@ namespace {
 
 constexpr size_t kLimitPerTolerance = 10;
 constexpr size_t kLimitPerKeptGarbage = 64;
+constexpr size_t kLimitPerRelief = 128;  // once this share is freed or admitted, a refusal is in the past
 constexpr size_t kCatchUpPerWrite = 1 << 10;
 constexpr size_t kWrittenPerPayment = 4 << 10;
 
@@ -21,6 +22,7 @@ constexpr size_t kLimitPerExcess = 16;
 }  // namespace
 
 void MemoryLimit::Configure(size_t limit, const EvictionPolicy& policy) {
+  if (limit != limit_ || policy.keys != evictor_.policy().keys) refusal_.reset();
   limit_ = limit;
   evictor_.set_policy(policy);
   SetFootprint(footprint_);
@@ -42,6 +44,11 @@ Error MemoryLimit::WhyFull() const {
     case EvictionPolicy::Keys::kAll: break;
   }
   return Error::kOomTooLarge;
+}
+
+bool MemoryLimit::exhausted() const {
+  const size_t relief = limit_ / kLimitPerRelief;
+  return refusal_ && heap::Count().held + relief > refusal_->held && written_ - refusal_->written < relief;
 }
 
 bool MemoryLimit::Tolerates(size_t bytes) const {
@@ -76,7 +83,10 @@ Status MemoryLimit::FreeFor(size_t bytes) {
   const size_t paced = std::min(ceiling_, heap::Count().held);
   const size_t target = std::max(HeapLimit() - bytes, paced - std::min(paced, bytes + kCatchUpPerWrite));
   while (heap::Count().held > target && !MayAwaitSnapshot(bytes)) {
-    if (!FreeGarbage() && !evictor_.EvictOne()) return WhyFull();
+    if (FreeGarbage() || evictor_.EvictOne()) continue;
+    // One large write may be refused by a node that has plenty of room for others.
+    if (heap::Count().held + limit_ / kLimitPerExcess > HeapLimit()) refusal_ = {heap::Count().held, written_};
+    return WhyFull();
   }
   ceiling_ = heap::Count().held;
   ShedOverhead(bytes);

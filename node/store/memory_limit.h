@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 
 #include "common/base/buffer.h"
 #include "common/base/status.h"
@@ -50,6 +51,9 @@ class MemoryLimit {
   // Whether the heap may take `bytes` with no eviction, which lets it pass the limit by a tenth.
   bool Tolerates(size_t bytes) const;
 
+  // Whether it has refused a write because it is at the limit and can evict nothing, and has had no relief since.
+  bool exhausted() const;
+
   void set_in_transaction(bool in_transaction) { in_transaction_ = in_transaction; }
 
   bool MayEvict(SlotId slot, const Entry& entry) const { return evictor_.MayEvict(slot, entry); }
@@ -87,6 +91,13 @@ class MemoryLimit {
   uint64_t next_look_ = UINT64_MAX;  // at resident memory, by Turnover
   size_t written_unpaid_ = 0;        // bytes written since writes last did their share of compaction
   bool in_transaction_ = false;
+
+  // As of the latest write that was refused at the limit.
+  struct Refusal {
+    size_t held;
+    uint64_t written;
+  };
+  std::optional<Refusal> refusal_;
 };
 
 }  // namespace ringcache
