@@ -8,7 +8,8 @@ from typing import Any, Protocol, TypeVar
 
 import pytest
 
-from harness import Client, Cluster, Deployment, Etcd, Mode, Node, Process, Router, Server, Standalone, is_sanitized
+from harness import (NO_LOG, Client, Cluster, Deployment, Etcd, Mode, Node, Process, Router, Server, Standalone,
+                     is_sanitized)
 from harness.sanitizers import report_into, take_reports
 
 P = TypeVar("P", bound=Process | Etcd | Deployment)
@@ -73,15 +74,26 @@ def etcd(launch: Launch) -> Etcd:
 
 @pytest.fixture
 def router(launch: Launch) -> Router:
-    return launch(Router(shards=2, threads=2))
+    """Its shards have no replicas, so that a test can take one down by stopping one of `nodes`."""
+    return launch(Router(shards=2, replicas=0, threads=2))
+
+
+def start_nodes(launch: Launch, router: Router, *options: str) -> dict[int, Node]:
+    nodes = {shard: launch(Node(router, *options)) for shard in (1, 2)}
+    router.wait_healthy()
+    return nodes
 
 
 @pytest.fixture
 def nodes(launch: Launch, router: Router) -> dict[int, Node]:
     """By shard. Nothing restarts them."""
-    nodes = {shard: launch(Node(router)) for shard in (1, 2)}
-    router.wait_healthy()
-    return nodes
+    return start_nodes(launch, router)
+
+
+@pytest.fixture
+def nodes_without_logs(launch: Launch, router: Router) -> dict[int, Node]:
+    """Like `nodes`, but they come back empty from a restart."""
+    return start_nodes(launch, router, *NO_LOG)
 
 
 @pytest.fixture(params=["standalone", "router"])

@@ -10,7 +10,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness import Client, Standalone, encode, info
+from harness import NO_LOG, Client, Standalone, encode, info
 
 from . import targets
 from .fill import KEY, NUMBER, fill
@@ -49,10 +49,10 @@ def lru_misses(trace: Sequence[int], room: int) -> int:
 
 def _limit_for(room: int) -> int:
     """The --maxmemory that holds about `room` keys. The node counts its own footprint too, so this tries some."""
-    with Standalone() as node:
+    with Standalone(*NO_LOG) as node:
         limit: int = info(node.client(), "memory")["used_memory_rss"] + 2 * room * VALUE_SIZE + (32 << 20)
     for _ in range(12):
-        with Standalone("--maxmemory", limit) as node:
+        with Standalone(*NO_LOG, "--maxmemory", limit) as node:
             client = node.client()
             fill(client, [STORE], range(limit // VALUE_SIZE))
             excess: int = client.must("DBSIZE") - room
@@ -114,7 +114,7 @@ def run(plan: Plan) -> None:
         if plan.quick:
             del trace[500_000:]
         distinct = len(set(trace))
-        with Standalone("--maxmemory", _limit_for(round(distinct * RESIDENT_SHARE)), core=SERVER_CORE) as node:
+        with Standalone(*NO_LOG, "--maxmemory", _limit_for(round(distinct * RESIDENT_SHARE)), core=SERVER_CORE) as node:
             replay = _replay(node.client(), trace)
         resident = round(replay.mean_resident)
         baseline = lru_misses(trace, resident)

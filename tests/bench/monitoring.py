@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 
 from faults.background import Background
-from harness import Cluster, Standalone
+from harness import NO_LOG, Cluster, Standalone
 
 from . import load
 from .fill import KEY, fill
@@ -32,8 +32,9 @@ def run(plan: Plan) -> None:
         if not rows:
             continue
         with ExitStack() as stack:
-            front = stack.enter_context(Standalone(core=SERVER_CORE, http=True) if name == STANDALONE else
-                                        Cluster(shards=SHARDS, threads=1, core=SERVER_CORE, http=True))
+            front = stack.enter_context(Standalone(*NO_LOG, core=SERVER_CORE, http=True) if name == STANDALONE else
+                                        Cluster(*NO_LOG, shards=SHARDS, replicas=0, threads=1, core=SERVER_CORE,
+                                                http=True))
             setup = Setup(front, front.client(), front.pids(), [front.client()])
             fill(setup.client, [SET], range(KEYS))
             for depth, row in rows.items():

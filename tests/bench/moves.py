@@ -48,7 +48,7 @@ def _measure(server: Server, keys: int, move: Callable[[], object], moved: Calla
 
 
 def _ours(keys: int) -> Figures:
-    with Deployment(replicas=0, nodes=2, threads=1, core=BOTH_CORES) as deployment:
+    with Deployment(replicas=0, nodes=2, persistence="off", threads=1, core=BOTH_CORES) as deployment:
         deployment.admin("weight", 1, 2, "--yes")
 
         def moved() -> int:

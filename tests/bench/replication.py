@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from harness import Client, Cluster, Redis, Server, Twemproxy, find_program, info, wait_until
+from harness import NO_LOG, Client, Cluster, Redis, Server, Twemproxy, find_program, info, wait_until
 
 from . import load, targets
 from .fill import KEY, VALUE, fill, numbered
@@ -24,7 +24,7 @@ def _replicated(name: str) -> Iterator[Setup]:
         replicas: list[Server] = []
         front: Server
         if name == CLUSTER:
-            front = Cluster(shards=SHARDS, replicas=1, threads=1, core=SERVER_CORE)
+            front = Cluster(*NO_LOG, shards=SHARDS, replicas=1, threads=1, core=SERVER_CORE)
         else:
             program = name.removeprefix(PROXIED)
             for _ in range(SHARDS):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from harness import Client, Cluster, Redis, Server, Standalone, Twemproxy, cpu_time_ns, info, rss_bytes
+from harness import NO_LOG, Client, Cluster, Redis, Server, Standalone, Twemproxy, cpu_time_ns, info, rss_bytes
 
 _CORES = sorted(os.sched_getaffinity(0))[:2]
 SERVER_CORE, LOAD_CORE = _CORES[0], _CORES[-1]
@@ -44,9 +44,9 @@ def running(name: str, shards: int = SHARDS) -> Iterator[Setup]:
         backends: list[Server] = []
         front: Server
         if name == STANDALONE:
-            front = Standalone(core=SERVER_CORE)
+            front = Standalone(*NO_LOG, core=SERVER_CORE)
         elif name == CLUSTER:
-            front = Cluster(shards=shards, threads=1, core=SERVER_CORE)
+            front = Cluster(*NO_LOG, shards=shards, replicas=0, threads=1, core=SERVER_CORE)
         elif name.startswith(PROXIED):
             program = name.removeprefix(PROXIED)
             backends = [stack.enter_context(Redis(program=program, core=SERVER_CORE)) for _ in range(shards)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from harness import Authority, Cluster, Credentials, Identity, Redis, Server, Standalone
+from harness import NO_LOG, Authority, Cluster, Credentials, Identity, Redis, Server, Standalone
 
 from . import load
 from .fill import KEY, VALUE, fill
@@ -31,8 +31,8 @@ def _server(name: str, identity: Identity) -> Server:
         peer.options += ["--port", "0", "--tls-port", str(peer.port), "--tls-auth-clients", "no", *identity.options()]
         return peer
     if name == STANDALONE:
-        return Standalone(core=SERVER_CORE, credentials=credentials)
-    return Cluster(shards=SHARDS, threads=1, core=SERVER_CORE, credentials=credentials)
+        return Standalone(*NO_LOG, core=SERVER_CORE, credentials=credentials)
+    return Cluster(*NO_LOG, shards=SHARDS, replicas=0, threads=1, core=SERVER_CORE, credentials=credentials)
 
 
 def _measure(setups: dict[str, Setup], names: Sequence[str], identity: Identity, depth: int, keys: int,

@@ -40,7 +40,7 @@ def test_a_restart_keeps_it(launch):
 
 @pytest.mark.parametrize("mode", [Mode.PINNED, Mode.SHARDED], ids=str)
 def test_a_failover_keeps_it(launch, mode):
-    deployment = launch(Deployment())
+    deployment = launch(Deployment(persistence="off"))  # so that each restarted node is sent a snapshot
     for number in range(4 * SCALE):
         before = scribble(deployment.router, mode, number)
         assert_copies_agree(deployment)

@@ -319,7 +319,7 @@ def test_a_replica_whose_full_sync_takes_long_is_not_replaced_by_a_spare(launch)
 
 
 def test_a_first_replica_gets_the_keys_that_were_moved_in_with_no_journal(launch):
-    deployment = launch(Deployment(replicas=0, nodes=4))
+    deployment = launch(Deployment(replicas=0, nodes=4, persistence="off"))
     add_keys(deployment.client(), 100)
     deployment.admin("scale", "--shards", 2)
     deployment.admin("scale", "--replicas", 1)

@@ -64,7 +64,7 @@ def test_after_a_power_cut_the_shard_waits_for_all_and_takes_the_furthest(launch
 
 
 def test_with_no_log_the_shard_is_reset_loudly_once_all_its_nodes_are_back(launch):
-    deployment = launch(Deployment())
+    deployment = launch(Deployment(persistence="off"))
     deployment.client().must("SET", "key", 1)
     kill_together(deployment.nodes)
     deployment.nodes[0].start()

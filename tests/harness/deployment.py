@@ -19,7 +19,7 @@ class Deployment:
     """
 
     def __init__(self, *node_options: Argument, shards: int = 1, replicas: int = 1, nodes: int | None = None,
-                 routers: int = 1, etcd: int = 0, persistence: str = "off", threads: int = 2,
+                 routers: int = 1, etcd: int = 0, persistence: str = "everysec", threads: int = 2,
                  failpoints: Sequence[str] = (), core: int | str | None = None, http: bool = False,
                  credentials: Credentials = Credentials()) -> None:
         assert routers == 1 or etcd, "several routers need etcd"

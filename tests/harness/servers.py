@@ -1,4 +1,8 @@
-"""ringcache's own processes, from $RINGCACHE_BIN. Positional arguments are further command-line options."""
+"""ringcache's own processes, from $RINGCACHE_BIN. Positional arguments are further command-line options.
+
+By default they run as users get them: each node keeps a log, and each shard has a replica. A test that needs neither
+passes `*NO_LOG` or `replicas=0`.
+"""
 
 import itertools
 import json
@@ -14,9 +18,10 @@ from .probes import child_pids, is_running, key_slot, wait_until
 from .process import Process, Server, clean_environment, free_port
 from .resp import Argument
 
+NO_LOG = ("--persistence", "off")
+
 
 def unless_given(options: list[str], name: str, value: str) -> tuple[str, ...]:
-    """Tests have no log unless they ask for one."""
     return () if name in options else (name, value)
 
 
@@ -45,15 +50,13 @@ def run(name: str, *arguments: Argument | Path, env: dict[str, str] | None = Non
 
 class Standalone(Server):
     def command(self) -> list[Argument]:
-        return [binary("ringcache-node"), "--port", self.port, "--dir", str(self.dir),
-                *unless_given(self.options, "--persistence", "off"), *http_option(self),
-                *self.options]
+        return [binary("ringcache-node"), "--port", self.port, "--dir", str(self.dir), *http_option(self), *self.options]
 
 
 class Router(Server):
     """A router by itself. It is ready once it answers, and healthy only when enough `Node`s have joined."""
 
-    def __init__(self, *options: Argument, shards: int = 3, replicas: int = 0, threads: int | None = None,
+    def __init__(self, *options: Argument, shards: int = 3, replicas: int = 1, threads: int | None = None,
                  etcd: Etcd | None = None, **settings: Any) -> None:
         super().__init__(*options, *(() if threads is None else ("--threads", str(threads))), **settings)
         self.shards: int | None = shards
@@ -118,9 +121,8 @@ class Node(Process):
         self.join = ",".join(router.admin for router in self._routers)
 
     def command(self) -> list[Argument]:
-        return [binary("ringcache-node"), "--join", self.join, "--dir", str(self.dir),
-                *unless_given(self.options, "--persistence", "off"),
-                *http_option(self), *self.options]
+        return [binary("ringcache-node"), "--join", self.join, "--dir", str(self.dir), *http_option(self),
+                *self.options]
 
     def ready(self) -> bool:
         return any(node["pid"] == self.pid for router in self._routers if router.awake
@@ -135,7 +137,7 @@ class Cluster(Router):
         self._children: set[int] = set()
 
     def command(self) -> list[Argument]:
-        return [binary("ringcache"), "up", *unless_given(self.options, "--persistence", "off"), *self._router_options()]
+        return [binary("ringcache"), "up", *self._router_options()]
 
     def ready(self) -> bool:
         return Server.ready(self) and self.healthy()

@@ -38,7 +38,8 @@ def credentials(request, authority):
 
 def small_cluster(launch, credentials):
     """A router, its node, and that node's link port and admin port."""
-    router, ports = launch(Router(shards=1, credentials=credentials, http=True)), (free_port(), free_port())
+    router = launch(Router(shards=1, replicas=0, credentials=credentials, http=True))
+    ports = free_port(), free_port()
     node = launch(Node(router, "--port", ports[0], "--admin-port", ports[1], credentials=credentials))
     router.wait_healthy()
     return router, node, *ports
@@ -72,7 +73,7 @@ def status(port, credentials):
 
 
 def test_a_protected_cluster_replicates_fails_over_and_moves_slots(launch, credentials):
-    cluster = launch(Deployment(shards=1, replicas=1, credentials=credentials))
+    cluster = launch(Deployment(shards=1, replicas=1, persistence="off", credentials=credentials))
     client = cluster.client()
     values = {f"key{n}": os.urandom(700_000 if n < 3 else 50) for n in range(300)}
     assert client.pipeline(("SET", *pair) for pair in values.items()) == ["OK"] * len(values)

@@ -22,15 +22,15 @@ def test_up_says_where_to_connect_and_status_shows_every_node(cluster):
     cluster.client().must("SET", cluster.key_on(2), 1)
     nodes = cluster.status()["nodes"]
     assert [(node["shard"], node["role"], node["keys"]) for node in nodes] == [
-        (1, "primary", 0), (2, "primary", 1), (3, "primary", 0)]
-    assert sorted(node["slots"] for node in nodes) == [5461, 5461, 5462]
+        (shard, role, int(shard == 2)) for shard in (1, 2, 3) for role in ("primary", "replica")]
+    assert sorted(node["slots"] for node in nodes) == [0, 0, 0, 5461, 5461, 5462]
     assert sorted(database for node in nodes for database in node["databases"]) == list(range(1, 16))
     assert {node["pid"] for node in nodes} < set(cluster.pids())
 
     table = run("ringcache", "status", "--admin", cluster.admin)
     assert table.returncode == 0 and "is healthy" in table.stdout
-    assert [row.split()[:4] for row in table.stdout.splitlines()[-3:]] == [
-        [str(node["shard"]), "primary", "serving", node["id"]] for node in nodes]
+    assert [row.split()[:4] for row in table.stdout.splitlines()[-6::2]] == [
+        [str(node["shard"]), "primary", "serving", node["id"]] for node in nodes[::2]]
 
 
 def test_status_without_a_router_says_so():
@@ -54,7 +54,7 @@ def test_the_end_of_up_stops_every_child_and_the_router_first(cluster, how):
     cluster.kill() if how == signal.SIGKILL else cluster.stop(how)
     wait_until(lambda: not any(map(is_running, children)), "the children to stop")
     stops = [line for line in cluster.log().splitlines() if line.endswith("stopped")]
-    assert ["router" in line for line in stops] == [True, False, False, False]
+    assert ["router" in line for line in stops] == [True] + [False] * 6
 
 
 class UnderNohup(Cluster):
@@ -81,18 +81,18 @@ def test_up_says_at_once_if_the_routers_directory_is_gone(cluster):
 def test_up_fails_at_once_if_a_port_is_taken(cluster, tmp_path, which):
     result = up(tmp_path, **{which: getattr(cluster, which)})
     assert result.returncode == 1 and f"cannot listen on 127.0.0.1:{getattr(cluster, which)}" in result.stderr
-    assert len(cluster.status()["nodes"]) == 3
+    assert len(cluster.status()["nodes"]) == 6
 
 
 def test_a_stored_shape_wins_over_the_default_and_refuses_another(launch):
     cluster = launch(Cluster(shards=2))
-    ids = [node["id"] for node in cluster.status()["nodes"]]
+    ids = {node["id"] for node in cluster.status()["nodes"]}
     cluster.stop()
     result = up(cluster.dir, "--shards", 4)
     assert result.returncode == 1 and "has 2 shards" in result.stderr and "ringcache scale --shards 4" in result.stderr
     cluster.shards = None
     cluster.start()
-    assert [node["id"] for node in cluster.status()["nodes"]] == ids
+    assert {node["id"] for node in cluster.status()["nodes"]} == ids
 
 
 @pytest.mark.parametrize("kind", [Standalone, Cluster])

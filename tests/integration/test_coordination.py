@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import Standalone, allow_many_connections, encode, typed, wait_blocked, wait_until
+from harness import NO_LOG, Standalone, allow_many_connections, encode, typed, wait_blocked, wait_until
 
 LONG = 60_000
 
@@ -133,7 +133,8 @@ def test_locks_leases_limits_and_tokens_survive_a_crash(launch, saved):
     assert client("LOCK.ACQUIRE", "lock", "bob", LONG) > token
 
 
-def test_tokens_rise_across_a_restart_that_keeps_nothing(standalone):
+def test_tokens_rise_across_a_restart_that_keeps_nothing(launch):
+    standalone = launch(Standalone(*NO_LOG))
     token = standalone.client()("LOCK.ACQUIRE", "lock", "ann", LONG)
     standalone.kill()
     standalone.start()

@@ -31,7 +31,7 @@ def test_a_shard_with_no_node_yet_gives_a_clear_error(launch, router):
     assert status.returncode == 2 and "Shard 2 is not served: it has no node yet" in status.stdout
 
 
-def test_a_killed_node_fails_only_its_own_slots_and_comes_back_empty(router, nodes):
+def test_a_killed_node_fails_only_its_own_slots_and_comes_back_with_its_keys(router, nodes):
     client, a, b = router.client(), router.key_on(1), router.key_on(2)
     client.must("MSET", a, 1, b, 2)
     nodes[1].kill()
@@ -43,7 +43,7 @@ def test_a_killed_node_fails_only_its_own_slots_and_comes_back_empty(router, nod
     assert not router.healthy() and router.primary(1)["up"] is False
     nodes[1].start()
     wait_served(client, a)
-    assert client("MGET", a, b) == [None, b"2"]
+    assert client("MGET", a, b) == [b"1", b"2"]
 
 
 def test_a_paused_node_gives_an_error_in_bounded_time_and_disturbs_no_other(router, nodes):

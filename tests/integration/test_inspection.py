@@ -65,7 +65,8 @@ def test_locate_names_the_node_that_gets_the_key(cluster):
         cluster.client(db=db).must("SET", key, 1)
         place = ask(cluster, "locate", key, "--db", db)
         assert place["slot"] == (None if db else key_slot(key))
-        assert [node["id"] for node in cluster.status()["nodes"] if node["keys"]] == [place["nodes"][0]["id"]]
+        holders = [node["id"] for node in cluster.status()["nodes"] if node["keys"]]
+        assert len(holders) == 2 and holders == [node["id"] for node in place["nodes"]]
         cluster.client().must("FLUSHALL")
     dashed = run("ringcache", "locate", "--admin", cluster.admin, "--", "-x{a}")
     assert f"slot {key_slot('a')} by its tag {{a}}" in dashed.stdout

@@ -182,4 +182,4 @@ def test_a_value_that_can_never_fit_evicts_nothing(serve):
 def test_the_default_limit_is_divided_among_the_nodes(launch, standalone):
     whole = info(standalone.client())["maxmemory"]
     assert whole > 0
-    assert [node["maxmemory"] for node in launch(Cluster(shards=2)).status()["nodes"]] == [whole // 2] * 2
+    assert [node["maxmemory"] for node in launch(Cluster(shards=2)).status()["nodes"]] == [whole // 4] * 4

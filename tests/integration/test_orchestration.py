@@ -8,7 +8,7 @@ from harness import Node, Router, run
 
 
 def test_a_prefix_names_a_new_directory_and_leaves_an_old_one_its_id(launch):
-    router = launch(Router(shards=1))
+    router = launch(Router(shards=1, replicas=0))
     node = launch(Node(router, "--id-prefix", "cache-node-0"))
     router.wait_healthy()
     first = router.primary(1)["id"]

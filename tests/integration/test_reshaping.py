@@ -35,14 +35,14 @@ def test_a_dry_run_shows_what_then_moves(launch):
     fill(cluster.client(), 2000)
     epoch = cluster.status()["epoch"]
     plan = done(cluster, "scale", "--shards", 4, "--dry-run")
-    assert (plan["total"]["slots"], plan["nodes_needed"]) == (4096, 1) and cluster.status()["epoch"] == epoch
+    assert (plan["total"]["slots"], plan["nodes_needed"]) == (4096, 2) and cluster.status()["epoch"] == epoch
     assert 1000 < plan["total"]["bytes"] / plan["total"]["keys"] < 1200
     cluster.scale("--shards", 4)
     assert (cluster.primary(4)["slots"], cluster.primary(4)["keys"]) == (4096, plan["total"]["keys"])
 
 
 def test_up_follows_the_shape_and_comes_back_in_it(launch):
-    cluster = launch(Cluster("--persistence", "everysec", shards=2))
+    cluster = launch(Cluster(shards=2, replicas=0))
     fill(cluster.client(), 300)
     cluster.scale("--shards", 3, "--replicas", 1)
     wait_nodes(cluster, 6)
@@ -58,14 +58,14 @@ def test_up_follows_the_shape_and_comes_back_in_it(launch):
 
 
 def test_up_resumes_a_scale_that_it_was_stopped_in(launch):
-    cluster = launch(Cluster("--persistence", "everysec", shards=3))
+    cluster = launch(Cluster(shards=3))
     fill(cluster.client(), 2000)
     done(cluster, "scale", "--shards", 1, "--rate", "20kb", "--no-wait")
     cluster.stop()
     cluster.shards = None
     cluster.start()
     cluster.scale()
-    wait_nodes(cluster, 1)
+    wait_nodes(cluster, 2)
     assert cluster.client()("DBSIZE") == 2000
 
 
@@ -74,7 +74,7 @@ def test_up_has_a_replica_by_default_and_divides_the_memory(launch):
     cluster.replicas = None
     nodes = launch(cluster).status()["nodes"]
     assert [node["role"] for node in nodes] == ["primary", "replica"] * 2
-    alone = launch(Cluster(shards=1)).primary(1)["maxmemory"]
+    alone = launch(Cluster(shards=1, replicas=0)).primary(1)["maxmemory"]
     assert {node["maxmemory"] for node in nodes} == {alone // 4}
 
 
@@ -158,7 +158,7 @@ def test_a_node_is_replaced_by_drain_and_forget(launch):
 
 
 def test_up_replaces_a_node_that_is_drained(launch):
-    cluster = Cluster(shards=1)
+    cluster = Cluster(shards=1, replicas=0)
     launch(cluster).client().must("SET", "kept", 1)
     old = cluster.primary(1)
     cluster._children.discard(old["pid"])  # its end is no death
@@ -168,7 +168,7 @@ def test_up_replaces_a_node_that_is_drained(launch):
 
 
 def test_up_waits_for_a_lost_directory_until_the_shard_is_reset(launch):
-    cluster = launch(Cluster("--persistence", "everysec", shards=1))
+    cluster = launch(Cluster(shards=1, replicas=0))
     cluster.client().must("SET", "lost", 1)
     cluster.stop()
     shutil.rmtree(cluster.dir / "node-1")
@@ -180,7 +180,8 @@ def test_up_waits_for_a_lost_directory_until_the_shard_is_reset(launch):
     assert cluster.client()("GET", "lost") is None
 
 
-def test_a_bad_request_says_what_is_wrong_and_changes_nothing(cluster):
+def test_a_bad_request_says_what_is_wrong_and_changes_nothing(launch):
+    cluster = launch(Cluster(shards=3, replicas=0))  # so that a failover is refused
     epoch = cluster.status()["epoch"]
     for command, fault in [
             ("scale --shards 0", "from 1 to"), ("scale --shards 4 --rate fast", "not a size"),

@@ -118,7 +118,8 @@ def test_a_pinned_database_lives_whole_on_one_shard(cluster):
     client = cluster.client(db=7)
     assert client("MSETNX", *(word for n in range(50) for word in (n, n))) == 1
     assert client("RENAME", 1, "other") == "OK"
-    assert all(node["keys"] == (50 if 7 in node["databases"] else 0) for node in cluster.status()["nodes"])
+    assert all(node["keys"] == (50 if 7 in node["databases"] else 0) for node in cluster.status()["nodes"]
+               if node["role"] == "primary")
     for command in ["MOVE", 2, 0], ["COPY", 2, 3, "DB", 1], ["SWAPDB", 7, 8]:
         assert "only on a standalone node" in client(*command)
     assert client.pipeline([["SELECT", 0], ["GET", 2], ["SELECT", 7], ["GET", 2]]) == ["OK", None, "OK", b"2"]
@@ -134,7 +135,7 @@ def test_whole_database_commands_cover_every_shard_and_no_other_database(cluster
     assert client.pipeline([["FLUSHDB"], ["DBSIZE"]]) == ["OK", 0] and pinned("DBSIZE") == 1
     client.pipeline(["SET", key, 1] for key in keys)
     assert pinned("FLUSHALL") == "OK"
-    assert [node["keys"] for node in cluster.status()["nodes"]] == [0] * 3
+    assert [node["keys"] for node in cluster.status()["nodes"]] == [0] * 6
 
 
 def test_scan_fills_its_pages_and_lists_each_lasting_key_once(client):

@@ -85,12 +85,12 @@ def test_functions_are_loaded_replaced_and_deleted_on_every_shard_at_once(connec
         assert set(each_key(caller, "FCALL", "count")) == {"ERR Function not found"}
 
 
-def test_restarted_nodes_are_given_the_scripts_and_functions_again(router, nodes):
+def test_restarted_nodes_are_given_the_scripts_and_functions_again(router, nodes_without_logs):
     client = router.client()
     client.must("FUNCTION", "LOAD", LIBRARY % 1)
     client.must("SCRIPT", "LOAD", COUNT)
     assert set(each_key(client, "EVALSHA", sha(COUNT))) == {1} and set(each_key(client, "FCALL", "count")) == {2}
-    for node in nodes.values():
+    for node in nodes_without_logs.values():
         node.kill()
         node.start()
     router.wait_linked()

@@ -186,7 +186,7 @@ def test_config_set_reaches_every_node_and_lasts_until_its_option_changes(launch
     cluster.client().must("CONFIG", "SET", "maxmemory", "200mb", "timeout", 200)
 
     def check(megabytes, timeout):
-        assert [node["maxmemory"] for node in cluster.status()["nodes"]] == [megabytes << 20] * 2
+        assert [node["maxmemory"] for node in cluster.status()["nodes"]] == [megabytes << 20] * 4
         assert cluster.client()("CONFIG", "GET", "maxmemory", "timeout")[1::2] == [b"%d" % (megabytes << 20), timeout]
 
     check(200, b"200")
