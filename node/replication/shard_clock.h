@@ -26,13 +26,19 @@ class ShardClock final : public Clock {
     set_at_ = SteadyNow();
   }
 
-  // For keys that join others: only ever back, which is safe for both.
+  // For keys that a move brings from a shard whose clock shows `time`. The clock only ever goes back, since that makes
+  // neither shard's keys expire early.
   void WaitFor(UnixMillis time) {
-    if (time + kNoise.count() < Now()) SetOffset(OffsetOf(time));
+    if (time + kNoise.count() >= Now()) return;
+    SetOffset(OffsetOf(time));
+    ++setbacks_;
   }
 
+  // How often WaitFor has set it back. When this changes, a replica must forget the times that it heard before.
+  uint64_t setbacks() const { return setbacks_; }
+
  private:
-  // What a message's own way can take.
+  // A smaller difference may be only the time that a message took to arrive.
   static constexpr Millis kNoise{25};
 
   int64_t OwnMicros() const { return system_.NowMicros(); }
@@ -40,6 +46,7 @@ class ShardClock final : public Clock {
   const Clock& system_ = SystemClock();
   int64_t offset_ = 0;
   Instant set_at_;
+  uint64_t setbacks_ = 0;
 };
 
 }  // namespace ringcache
