@@ -1,0 +1,63 @@
+// A simulated RESP client, for one simulated thread. Its calls block. It connects to any router, again whenever it has
+// lost its connection, and never repeats a request.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tests/simulation/checker/history.h"
+#include "tests/simulation/cluster/cluster.h"
+
+namespace ringcache::simulation {
+
+using Words = std::vector<std::string>;
+
+// A reply in RESP2.
+struct Value {
+  bool error = false;
+  bool null = false;
+  std::string text;  // of a string, an error or a number
+  std::vector<Value> items;
+};
+
+struct Response {
+  Attempt attempt;
+  Value value;  // the reply to the last command, if the attempt is done
+};
+
+class Client {
+ public:
+  Client(Cluster& cluster, int database) : cluster_(cluster), database_(database) {}
+
+  int database() const { return database_; }
+
+  // Sends all the requests at once, and waits for their replies. A request is one command, or several that are wrapped
+  // in MULTI and EXEC. It fails the run if a reply is an error that no fault explains, or never comes.
+  std::vector<Response> Pipeline(const std::vector<std::vector<Words>>& requests);
+
+  Response Send(const Words& command) { return Pipeline({{command}}).front(); }
+
+  // Repeats a read until it is answered.
+  Value Insist(const Words& command);
+
+  void Disconnect();
+
+ private:
+  void Connect();
+
+  // Writes what it can of the output meanwhile. Nothing if the connection ends first.
+  std::optional<Value> ReadReply();
+  Outcome OutcomeOf(const std::optional<Value>& reply);
+
+  Cluster& cluster_;
+  int database_;
+  Endpoint* endpoint_ = nullptr;
+  const Process* router_ = nullptr;
+  uint64_t connection_ = 0;
+  std::string output_;
+  std::string input_;
+  Condition changed_;
+};
+
+}  // namespace ringcache::simulation

@@ -1,0 +1,46 @@
+#include "tests/simulation/workload/load.h"
+
+namespace ringcache::simulation {
+
+Load::Load(Cluster& cluster) : cluster_(cluster) {
+  for (const auto& workload : workloads_) {
+    const int database = databases_.emplace_back(Percent(85) ? 0 : 1);
+    for (size_t i = 0; i < workload->clients(); ++i, ++running_)
+      Spawn(*CurrentProcess(), [this, &workload = *workload, database] { RunClient(workload, database); });
+  }
+}
+
+void Load::RunClient(Workload& workload, int database) {
+  Client client(cluster_, database);
+  while (!stopping_) {
+    workload.RunOnce(client);
+    changed_.WaitFor(Between(1ms, 300ms), [&] { return stopping_ || Now() < burst_ends_; });
+  }
+  client.Disconnect();
+  --running_;
+  changed_.NotifyAll();
+}
+
+void Load::Burst() {
+  burst_ends_ = Now() + 12 * Channel::latency;
+  changed_.NotifyAll();
+}
+
+void Load::Stop() {
+  stopping_ = true;
+  changed_.NotifyAll();
+  changed_.Wait([&] { return running_ == 0; });
+}
+
+void Load::Check(Counts& counts) {
+  std::vector<Violation> violations;
+  for (size_t i = 0; i < workloads_.size(); ++i) {
+    Client client(cluster_, databases_[i]);
+    for (Violation& found : workloads_[i]->Check(client, cluster_.losses(), counts))
+      violations.push_back(std::move(found));
+    client.Disconnect();
+  }
+  for (const Violation& violation : violations) cluster_.Fail(fmt::format("{}: {}", violation.kind, violation.detail));
+}
+
+}  // namespace ringcache::simulation
