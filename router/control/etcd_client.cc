@@ -1,94 +1,34 @@
 #include "router/control/etcd_client.h"
 
-#include <fmt/core.h>
-
-#include <mutex>
-#include <stdexcept>
-
-#include "common/rpc/transport.h"
 #include "proto/etcd.grpc.pb.h"
+#include "router/control/etcd_endpoints.h"
 
 namespace ringcache {
 namespace {
 
 namespace etcd = etcdserverpb;
 
-using Channel = std::shared_ptr<grpc::Channel>;
+using Channel = EtcdEndpoints::Channel;
 
-constexpr Millis kEtcdTimeout(1000);
-constexpr Millis kEtcdWriteTimeout(3000);
+EtcdEntry ToEntry(const etcd::KeyValue& pair) {
+  return {pair.key(), pair.value(), pair.mod_revision(), pair.version()};
+}
 
-// A member that is cut off from the others then fails a call or a watch, instead of keeping it waiting.
-void RequireLeader(grpc::ClientContext& context) { context.AddMetadata("hasleader", "true"); }
-
-EtcdEntry ToEntry(const etcd::KeyValue& pair) { return {pair.key(), pair.value(), pair.mod_revision()}; }
+etcd::TxnRequest PutIfAt(const std::string& key, int64_t revision, const std::string& value) {
+  etcd::TxnRequest request;
+  etcd::Compare& unchanged = *request.add_compare();
+  unchanged.set_target(etcd::Compare::MOD);
+  unchanged.set_key(key);
+  unchanged.set_mod_revision(revision);
+  etcd::PutRequest& put = *request.add_success()->mutable_request_put();
+  put.set_key(key);
+  put.set_value(value);
+  return request;
+}
 
 }  // namespace
 
-class EtcdClient::Endpoints {
- public:
-  using Attempt = std::function<grpc::Status(const Channel&, grpc::ClientContext&)>;
-
-  struct Turn {
-    size_t index = 0;
-    std::stop_source over;
-  };
-
-  explicit Endpoints(const EtcdOptions& options) : addresses_(options.endpoints), channels_(addresses_.size()) {
-    if (options.tls) credentials_ = grpc::SslCredentials({options.authorities, options.key, options.certificate});
-  }
-
-  Turn turn() const {
-    const std::lock_guard lock(mutex_);
-    return turn_;
-  }
-
-  Channel ChannelTo(size_t index) {
-    const std::lock_guard lock(mutex_);
-    if (!channels_[index]) channels_[index] = OpenChannel(addresses_[index], credentials_);
-    return channels_[index];
-  }
-
-  void CallAny(const Attempt& attempt) { Call(channels_.size(), kEtcdTimeout, attempt); }
-  void CallOnce(const Attempt& attempt) { Call(1, kEtcdWriteTimeout, attempt); }
-
- private:
-  // Each call goes round by itself, lest others that fail meanwhile make it skip the one endpoint that works.
-  void Call(size_t tries, Millis timeout, const Attempt& attempt) {
-    std::string faults;
-    const size_t first = turn().index;
-    for (size_t i = 0; i < tries; ++i) {
-      const size_t index = (first + i) % channels_.size();
-      grpc::ClientContext context;
-      RequireLeader(context);
-      SetTimeout(context, timeout);
-      const Channel channel = ChannelTo(index);
-      const grpc::Status status = attempt(channel, context);
-      if (status.ok()) return;
-      PassOver(index, channel);
-      faults +=
-          fmt::format("{}etcd at {}: {}", i == 0 ? "" : "; ", addresses_[index].ToString(), status.error_message());
-    }
-    throw std::runtime_error(faults);
-  }
-
-  // The member may be back at a new address. Its channel would spend 20 s calling the old one, so it is not kept.
-  void PassOver(size_t index, const Channel& failed) {
-    const std::lock_guard lock(mutex_);
-    if (channels_[index] == failed) channels_[index] = nullptr;
-    if (turn_.index != index) return;
-    turn_.over.request_stop();
-    turn_ = {.index = (index + 1) % channels_.size(), .over = std::stop_source()};
-  }
-
-  std::vector<Address> addresses_;
-  std::shared_ptr<grpc::ChannelCredentials> credentials_;
-  mutable std::mutex mutex_;
-  std::vector<Channel> channels_;
-  Turn turn_;
-};
-
-EtcdClient::EtcdClient(const EtcdOptions& options) : endpoints_(std::make_unique<Endpoints>(options)) {}
+EtcdClient::EtcdClient(const EtcdOptions& options) : endpoints_(std::make_unique<EtcdEndpoints>(options)) {}
 EtcdClient::~EtcdClient() = default;
 
 EtcdClient::Listing EtcdClient::Read(const std::string& key, const std::string& end) {
@@ -104,15 +44,50 @@ EtcdClient::Listing EtcdClient::Read(const std::string& key, const std::string& 
   return listing;
 }
 
+std::optional<EtcdEntry> EtcdClient::FirstKey(const std::string& key, const std::string& end) {
+  etcd::RangeRequest request;
+  request.set_key(key);
+  request.set_range_end(end);
+  request.set_limit(1);
+  request.set_keys_only(true);
+  etcd::RangeResponse response;
+  endpoints_->CallAny([&](const Channel& channel, grpc::ClientContext& context) {
+    return etcd::KV::Stub(channel).Range(&context, request, &response);
+  });
+  return response.kvs().empty() ? std::nullopt : std::optional(ToEntry(response.kvs(0)));
+}
+
+// No key is ever at a negative revision, so nothing is written. But etcd checks its quota before it compares.
+bool EtcdClient::OverQuota(const std::string& key) {
+  const etcd::TxnRequest request = PutIfAt(key, -1, {});
+  bool over = false;
+  endpoints_->CallAny([&](const Channel& channel, grpc::ClientContext& context) {
+    etcd::TxnResponse response;
+    const grpc::Status status = etcd::KV::Stub(channel).Txn(&context, request, &response);
+    // etcd gives the same code when it has too many requests.
+    over = status.error_code() == grpc::StatusCode::RESOURCE_EXHAUSTED &&
+           status.error_message().find("space exceeded") != std::string::npos;
+    return over ? grpc::Status::OK : status;
+  });
+  return over;
+}
+
+bool EtcdClient::Compact(int64_t revision) {
+  etcd::CompactionRequest request;
+  request.set_revision(revision);
+  bool allowed = true;
+  endpoints_->CallOnce([&](const Channel& channel, grpc::ClientContext& context) {
+    etcd::CompactionResponse response;
+    const grpc::Status status = etcd::KV::Stub(channel).Compact(&context, request, &response);
+    allowed = status.error_code() != grpc::StatusCode::PERMISSION_DENIED;
+    // Out of range means that someone has compacted that far already.
+    return !allowed || status.error_code() == grpc::StatusCode::OUT_OF_RANGE ? grpc::Status::OK : status;
+  });
+  return allowed;
+}
+
 std::optional<int64_t> EtcdClient::WriteIf(const std::string& key, int64_t revision, const std::string& value) {
-  etcd::TxnRequest request;
-  etcd::Compare& unchanged = *request.add_compare();
-  unchanged.set_target(etcd::Compare::MOD);
-  unchanged.set_key(key);
-  unchanged.set_mod_revision(revision);
-  etcd::PutRequest& put = *request.add_success()->mutable_request_put();
-  put.set_key(key);
-  put.set_value(value);
+  const etcd::TxnRequest request = PutIfAt(key, revision, value);
   etcd::TxnResponse response;
   endpoints_->CallOnce([&](const Channel& channel, grpc::ClientContext& context) {
     return etcd::KV::Stub(channel).Txn(&context, request, &response);
@@ -154,18 +129,18 @@ bool EtcdClient::Renew(int64_t lease) {
 
 void EtcdClient::Watch(const std::string& key, int64_t revision, const std::stop_token& stop,
                        const std::function<void(const EtcdEntry&)>& changed) {
-  const Endpoints::Turn turn = endpoints_->turn();
+  const EtcdEndpoints::Current member = endpoints_->current();
   grpc::ClientContext context;
-  RequireLeader(context);
+  EtcdEndpoints::RequireLeader(context);
   const auto cancel = [&] { context.TryCancel(); };
   const std::stop_callback on_stop(stop, cancel);
   // A member that hangs breaks no stream, but other calls to it fail.
-  const std::stop_callback on_doubt(turn.over.get_token(), cancel);
+  const std::stop_callback on_abandoned(member.abandoned, cancel);
 
   etcd::WatchRequest request;
   request.mutable_create_request()->set_key(key);
   request.mutable_create_request()->set_start_revision(revision + 1);
-  etcd::Watch::Stub stub(endpoints_->ChannelTo(turn.index));
+  etcd::Watch::Stub stub(member.channel);
   const auto stream = stub.Watch(&context);
   stream->Write(request);
   for (etcd::WatchResponse response; stream->Read(&response) && !response.canceled();) {

@@ -4,7 +4,7 @@
 
 #include "common/base/log.h"
 #include "common/base/wakeup.h"
-#include "common/rpc/map_text.h"
+#include "router/control/etcd_value.h"
 
 namespace ringcache {
 namespace {
@@ -17,6 +17,7 @@ EtcdMapStore::EtcdMapStore(const EtcdOptions& options)
     : client_(options),
       map_key_(options.prefix + "/map"),
       routers_key_(options.prefix + "/routers/"),
+      upkeep_(client_, options.prefix, map_key_, [this] { return known().bytes; }),
       thread_([this](const std::stop_token& stop) { Follow(stop); }) {}
 
 MapPointer EtcdMapStore::Load() {
@@ -34,8 +35,10 @@ bool EtcdMapStore::CompareAndSwap(const MapPointer& next) {
     base = known();
   }
   while (follows(base)) {
-    if (const auto revision = client_.WriteIf(map_key_, base.revision, MapToBytes(*next))) {
-      Adopt({next, *revision});
+    const std::string value = ToEtcdValue(*next);
+    if (base.map) RefuseIfFull(*base.map, base.bytes, *next, value.size());
+    if (const auto revision = client_.WriteIf(map_key_, base.revision, value)) {
+      Adopt({next, *revision, value.size()});
       return true;
     }
     // The same map has a new revision if someone has copied it back.
@@ -46,20 +49,20 @@ bool EtcdMapStore::CompareAndSwap(const MapPointer& next) {
 }
 
 std::set<std::string> EtcdMapStore::RollCall(const std::string& router_id) {
-  if (lease_ == 0 || !client_.Renew(lease_))
-    lease_ = client_.WriteLeased(routers_key_ + router_id, kRouterLeaseSeconds);
+  if (etcd_lease_ == 0 || !client_.Renew(etcd_lease_))
+    etcd_lease_ = client_.WriteLeased(routers_key_ + router_id, kRouterLeaseSeconds);
   std::string end = routers_key_;
   ++end.back();
   std::set<std::string> present;
   for (const EtcdEntry& entry : client_.Read(routers_key_, end).entries)
     present.insert(entry.key.substr(routers_key_.size()));
-  if (present.insert(router_id).second) lease_ = 0;
+  if (present.insert(router_id).second) etcd_lease_ = 0;
   return present;
 }
 
 std::string EtcdMapStore::fault() const {
   const std::lock_guard lock(state_mutex_);
-  return fault_;
+  return fault_.empty() ? upkeep_.fault() : fault_;
 }
 
 void EtcdMapStore::Follow(const std::stop_token& stop) {
@@ -90,8 +93,8 @@ int64_t EtcdMapStore::Refresh() {
 EtcdMapStore::Version EtcdMapStore::Check(const EtcdEntry& entry, const Version& earlier) const {
   try {
     if (entry.value.empty()) throw std::runtime_error("it is gone");
-    auto map = std::make_shared<const ClusterMap>(MapFromBytes(entry.value));
-    if (!earlier.map) return {map, entry.revision};
+    auto map = std::make_shared<const ClusterMap>(FromEtcdValue(entry.value));
+    if (!earlier.map) return {map, entry.revision, entry.value.size()};
     if (map->cluster_id != earlier.map->cluster_id) {
       throw std::runtime_error(fmt::format("it is of cluster {}, not {}", map->cluster_id, earlier.map->cluster_id));
     }
@@ -99,7 +102,7 @@ EtcdMapStore::Version EtcdMapStore::Check(const EtcdEntry& entry, const Version&
       throw std::runtime_error(fmt::format("it has epoch {}, and this router has seen {}; was an old one restored?",
                                            map->epoch, earlier.map->epoch));
     }
-    return {map, entry.revision};
+    return {map, entry.revision, entry.value.size()};
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(fmt::format("refused the map in etcd's key {}: {}", map_key_, error.what()));
   }
@@ -120,7 +123,7 @@ void EtcdMapStore::Adopt(const Version& version) {
 void EtcdMapStore::SetFault(const std::string& fault) {
   const std::lock_guard lock(state_mutex_);
   const std::string before = std::exchange(fault_, fault);
-  // Until there is a map, whoever opens the store does the telling.
+  // Until there is a map, the code that opens the store logs its faults.
   if (!known_.map) return;
   if (fault.empty()) {
     if (!before.empty()) log::Info("etcd can be used again");

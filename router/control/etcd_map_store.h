@@ -1,13 +1,15 @@
-// The map in etcd, for any number of routers: PREFIX/map holds it, and each live router leases PREFIX/routers/ID.
+// The map in etcd, for any number of routers: PREFIX/map holds it, and each live router keeps the key
+// PREFIX/routers/ID under an etcd lease.
 //
-// Once it has seen a map, it refuses an earlier one or another cluster's, as a restored backup would be, and is then as
-// good as unreachable.
+// Once it has seen a map, it refuses an earlier one or another cluster's, as a restored backup would be, and then
+// behaves as if etcd could not be reached.
 #pragma once
 
 #include <mutex>
 #include <thread>
 
 #include "router/control/etcd_client.h"
+#include "router/control/etcd_upkeep.h"
 #include "router/control/map_store.h"
 
 namespace ringcache {
@@ -25,6 +27,7 @@ class EtcdMapStore final : public MapStore {
   struct Version {
     MapPointer map;
     int64_t revision = 0;
+    size_t bytes = 0;  // as stored
   };
 
   void Follow(const std::stop_token& stop);
@@ -37,10 +40,11 @@ class EtcdMapStore final : public MapStore {
   EtcdClient client_;
   std::string map_key_;
   std::string routers_key_;
-  int64_t lease_ = 0;
+  int64_t etcd_lease_ = 0;
   mutable std::mutex state_mutex_;
   Version known_;
   std::string fault_;
+  EtcdUpkeep upkeep_;
   std::jthread thread_;
 };
 

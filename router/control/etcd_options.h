@@ -12,8 +12,9 @@ struct EtcdOptions {
   std::vector<Address> endpoints;
   std::string prefix;  // of every key
 
+  // The paths are of PEM files, which are read again for each new connection.
   bool tls = false;
-  std::string authorities;  // PEM, as are the next two; empty for the system's
+  std::string authorities;  // empty for the system's
   std::string certificate;  // empty for none
   std::string key;
 };

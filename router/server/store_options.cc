@@ -19,12 +19,12 @@ namespace {
 // For an etcd that is starting along with the router.
 constexpr auto kTimeToReachStore = std::chrono::seconds(10);
 
-std::string ReadPem(const Options& options, std::string_view name) {
+std::string PemPath(const Options& options, std::string_view name) {
   if (!options.Given(name)) return {};
   const auto text = ReadFile(options.Text(name));
   if (!text) options.Refuse(name, "there is no such file");
   if (text->find("-----BEGIN ") == std::string::npos) options.Refuse(name, "the file is not in PEM format");
-  return *text;
+  return options.Text(name);
 }
 
 // No message repeats a URL, which might hold a password.
@@ -57,9 +57,9 @@ void ReadEndpoints(const Options& options, EtcdOptions& etcd) {
 EtcdOptions ReadEtcdOptions(const Options& options) {
   EtcdOptions etcd{.prefix = options.Text("etcd-prefix"),
                    .tls = options.Given("etcd-cacert") || options.Given("etcd-cert"),
-                   .authorities = ReadPem(options, "etcd-cacert"),
-                   .certificate = ReadPem(options, "etcd-cert"),
-                   .key = ReadPem(options, "etcd-key")};
+                   .authorities = PemPath(options, "etcd-cacert"),
+                   .certificate = PemPath(options, "etcd-cert"),
+                   .key = PemPath(options, "etcd-key")};
   if (etcd.certificate.empty() != etcd.key.empty()) {
     options.Refuse(etcd.key.empty() ? "etcd-cert" : "etcd-key", "--etcd-cert and --etcd-key go together");
   }

@@ -72,6 +72,7 @@ etcd:
     pullPolicy: IfNotPresent
   # `existing` lets a member that has lost its volume join the other two.
   initialClusterState: new
+  # Enough for 1,000 nodes. Allow another MiB for each node beyond that.
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 1Gi}

@@ -44,7 +44,7 @@ spec:
             - --initial-cluster-token={{ include "ringcache.host" $self }}
             - --auto-compaction-mode=revision
             - --auto-compaction-retention=1000
-            # etcd holds this many entries in memory, and each is a whole map.
+            # etcd holds up to this many writes and 5,000 more in memory, and each may be a whole compressed map.
             - --snapshot-count=1000
             - --pre-vote=true
             - --enable-grpc-gateway=false
@@ -58,6 +58,8 @@ spec:
             - configMapRef: {name: {{ $name }}}
           env:
             {{- include "ringcache.fieldVariable" (list "POD_NAME" "metadata.name") | nindent 12 }}
+            # Go would otherwise let the heap grow to twice what is in use.
+            - {name: GOGC, value: "25"}
             - {name: ETCDCTL_ENDPOINTS, value: "https://{{ $ownHost }}:2379"}
             - {name: ETCDCTL_CACERT, value: /secrets/etcd/ca.crt}
             - {name: ETCDCTL_CERT, value: /secrets/etcd/tls.crt}
