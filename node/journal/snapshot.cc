@@ -1,9 +1,12 @@
 #include "node/journal/snapshot.h"
 
+#include "common/base/check.h"
+
 namespace ringcache {
 
 Snapshot::Snapshot(Keyspace& keyspace, const SlotSet& slots, std::function<void()> spill)
     : keyspace_(keyspace), spill_(std::move(spill)), part_of_(kTableCount) {
+  CHECK(keyspace.snapshot_hook() == nullptr);
   for (SlotId table = 0; table < kTableCount; ++table) {
     if (!slots[SlotOfTable(table)] || keyspace.keys(table).empty()) continue;
     keyspace.FlipMark(table);
@@ -38,6 +41,7 @@ inline void Snapshot::TakeFrom(const Part& part, Entry& entry) {
 }
 
 void Snapshot::Take(SlotId table, Entry& entry) {
+  CHECK(part_of_[table] != nullptr);
   TakeFrom(*part_of_[table], entry);
   // Most big values are one piece, and then need no snapshot hook.
   if (entry.is_big() && !discarding_ && !values_.back()->Step()) values_.pop_back();
@@ -74,7 +78,8 @@ bool Snapshot::WalkSegment(Part& part, const KeyTable& keys) {
   return part.position != 0;
 }
 
-// Garbage goes first. The big values of flushed keys become heirs when the reaper gets to them.
+// Removed and flushed keys go first, because their memory is freed only once they are written. A flushed table's big
+// values move to removed_values_ when the reaper gets to them.
 bool Snapshot::Step() {
   if (!removed_values_.empty()) {
     if (!removed_values_.front()->Step()) removed_values_.pop_front();

@@ -1,8 +1,8 @@
-// Writes some slots as they were at one instant, in steps and without forking, as the effects that make them again.
+// Writes some slots as they were at one instant, in steps and without forking, as the effects that recreate them.
 //
-// Beginning flips the mark of each table, which makes all its entries due. A walk takes them, and so does any change
-// that gets to one first. Nothing is copied but into the output. There is one snapshot at a time, and it must reach its
-// end, since that is what puts the marks right.
+// An entry is still to be written while its mark bit differs from its table's, so beginning flips each table's mark. A
+// walk writes those entries, and a command that is about to change one has it written first. Nothing is copied except
+// into the output. There is one snapshot at a time, and it must reach its end, since only that resets all the marks.
 #pragma once
 
 #include <deque>
@@ -23,17 +23,18 @@ class Snapshot final : private SnapshotHook {
 
   // Whole effects, for the owner to take away.
   Buffer& output() { return output_; }
+  const Buffer& output() const { return output_; }
 
   // Returns whether there is more.
   bool Step();
 
-  // Nobody wants the rest.
+  // From now on the walk only resets marks, and writes nothing.
   void Discard();
 
  private:
   struct Part {
-    SlotId table;  // where the keys are
-    SlotId label;  // where they were
+    SlotId table;  // the table that has the keys now
+    SlotId label;  // the table that had them when the snapshot began, which differs after SWAPDB
     bool mark;
     KeyTable::Position position;
   };

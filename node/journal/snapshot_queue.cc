@@ -1,11 +1,21 @@
 #include "node/journal/snapshot_queue.h"
 
+#include <algorithm>
+#include <utility>
+
+#include "common/base/check.h"
+
 namespace ringcache {
 namespace {
 
 constexpr size_t kPartBytes = 128 << 10;
 
 }  // namespace
+
+void SnapshotQueue::Add(SnapshotSink& sink) {
+  const auto place = sink.low_priority() ? waiting_.end() : std::ranges::find_if(waiting_, &SnapshotSink::low_priority);
+  waiting_.insert(place, &sink);
+}
 
 void SnapshotQueue::Remove(SnapshotSink& sink) {
   std::erase(waiting_, &sink);
@@ -24,7 +34,9 @@ void SnapshotQueue::Deliver() {
 }
 
 bool SnapshotQueue::Advance(LogPosition position, Micros slice) {
+  CHECK(!idle());
   if (!snapshot_) {
+    if (mid_record_) return false;
     sink_ = waiting_.front();
     waiting_.pop_front();
     snapshot_.emplace(keyspace_, sink_->OnSnapshotBegin(position), [this] {

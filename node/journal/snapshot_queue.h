@@ -1,4 +1,4 @@
-// Gives snapshots to those who want one, in turn: the disk, a replica or the target of a move.
+// Gives snapshots, one at a time, to those who want one: the disk and replicas first, and then the targets of moves.
 #pragma once
 
 #include <deque>
@@ -14,11 +14,14 @@ class SnapshotSink {
  public:
   virtual ~SnapshotSink() = default;
 
-  // The snapshot has all records up to `position`, and none after it. Returns the slots that it is of.
+  // The snapshot has all records up to `position`, and none after it. Returns the slots to include.
   virtual SlotSet OnSnapshotBegin(LogPosition position) = 0;
 
-  // While it is not, it gets only what writes are about to change.
+  // Whether it can take more now. While it cannot, it still gets the keys that writes are about to change.
   virtual bool hungry() const = 0;
+
+  // Other sinks go ahead of it in the queue.
+  virtual bool low_priority() const { return false; }
 
   virtual void OnSnapshotPart(std::string_view effects) = 0;
   virtual void OnSnapshotEnd() = 0;
@@ -30,7 +33,16 @@ class SnapshotQueue {
 
   bool idle() const { return !snapshot_ && waiting_.empty(); }
 
-  void Add(SnapshotSink& sink) { waiting_.push_back(&sink); }
+  // A sink is waiting for the present snapshot to end.
+  bool contended() const { return !waiting_.empty(); }
+
+  // What writes have added to the snapshot, and its sink has yet to get.
+  size_t undelivered_bytes() const { return snapshot_ ? snapshot_->output().size() : 0; }
+
+  // While a replica has applied only a part of a record, its keys match no position, and so no snapshot begins.
+  void set_mid_record(bool mid_record) { mid_record_ = mid_record; }
+
+  void Add(SnapshotSink& sink);
 
   // At any time, also from the sink's own calls, and also if it is not there.
   void Remove(SnapshotSink& sink);
@@ -46,6 +58,7 @@ class SnapshotQueue {
   std::deque<SnapshotSink*> waiting_;
   SnapshotSink* sink_ = nullptr;
   std::optional<Snapshot> snapshot_;
+  bool mid_record_ = false;
 };
 
 }  // namespace ringcache

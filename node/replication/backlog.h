@@ -1,4 +1,4 @@
-// The latest records, so that a replica which has missed a few need not be sent everything.
+// The replication backlog: the latest records, so that a replica which has missed a few need not be sent everything.
 #pragma once
 
 #include <deque>
@@ -19,7 +19,7 @@ class Backlog {
   void Add(LogPosition before, const Record& record);
   void Clear();
 
-  // Passes on the records after `position`, a run at a time. Returns false, and passes none, if it lacks the first.
+  // Gives `take` the records after `position`, several at a time. Returns false, and gives none, if any is gone.
   bool Since(LogPosition position, const std::function<void(std::string_view)>& take) const;
 
  private:

@@ -1,11 +1,15 @@
 #include "node/replication/feed.h"
 
+#include <algorithm>
+#include <utility>
+
+#include "common/base/check.h"
 #include "common/base/failpoint.h"
 
 namespace ringcache {
 namespace {
 
-// More than this does not make the socket faster.
+// More output than this does not make the socket faster.
 constexpr size_t kFeedWindow = 512 << 10;
 
 }  // namespace
@@ -19,118 +23,196 @@ Feed::Feed(CommitPipeline& pipeline, const Address& target, const TransferHello&
 }
 
 bool Feed::ContinueFrom(LogPosition position) {
+  CHECK(stage_ == Stage::kWaiting);
+  if (position != pipeline_.position() && !pipeline_.backlog().Since(position, [&](auto records) { Send(records); }))
+    return false;
   stage_ = Stage::kStreaming;
-  if (position == pipeline_.position() || pipeline_.backlog().Since(position, [&](auto records) { Enqueue(records); }))
-    return true;
-  stage_ = Stage::kWaiting;
-  return false;
+  flow_.BeginStreaming();
+  return true;
 }
 
 void Feed::SendEverything() { pipeline_.snapshots().Add(*this); }
 
-bool Feed::OnRecord(const Record& record) {
+Feed::Outcome Feed::OnRecord(const Record& record) {
   if (record.kind() != RecordKind::kAck) FieldReader::Fail();
   if (!std::exchange(answered_, true) && slots_) SendEverything();
   const auto ack = FieldReader(record.body()).Fixed<Ack>();
-  if (ack.round == 0) return true;
-  ack_ = ack;
-  round_trip_ = SteadyNow() - CommitPipeline::TimeOf(ack.round);
-  return true;
+  slowed_writes_ |= catching_up_ && stage_ == Stage::kStreaming && Room() == 0;
+  flow_.OnReceived(ack.received);
+  if (std::exchange(progress_, ack.received + ack.steps) != ack.received + ack.steps) ticks_since_progress_ = 0;
+  if (ack.round != 0) {
+    ticks_since_ack_ = 0;
+    ack_ = ack;
+    round_trip_ = SteadyNow() - CommitPipeline::TimeOf(ack.round);
+    // A record is one turn. When this node's own turns are long, they and not the replica make the round trip long.
+    within_two_turns_ = !slots_ && ack.sequence + 2 >= pipeline_.position().sequence;
+  }
+  return Outcome::kDone;
+}
+
+uint64_t Feed::Room() const {
+  if (closed()) return UINT64_MAX;
+  if (stage_ == Stage::kSnapshot) return flow_.RoomBehindSnapshot(unsent_.size() + behind_snapshot_.size());
+  if (stage_ == Stage::kStreaming && catching_up_) return flow_.RoomWithin(FlowControl::kCaughtUpLag);
+  return flow_.RoomWithin(FlowControl::SteadyLag(pipeline_.engine().memory().limit()));
+}
+
+bool Feed::CaughtUp(Millis within) const {
+  if (ack_.round == 0) return false;
+  return round_trip_ <= within || within_two_turns_ || (slowed_writes_ && flow_.lag() < FlowControl::kCaughtUpLag);
+}
+
+void Feed::Tick(int most_silent_ticks) {
+  constexpr int kMostSilentTicksWhileWritesWait = 6;
+  // A replica that is alive takes nothing while it frees its old keys or syncs its snapshot file.
+  constexpr int kMostStalledTicks = 40;
+  const bool writes_wait = Room() == 0;
+  const int silent = CountSilentTick();
+  ++ticks_since_ack_;
+  ticks_since_progress_ = flow_.lag() != 0 ? ticks_since_progress_ + 1 : 0;
+  if (silent >= most_silent_ticks || (writes_wait && silent >= kMostSilentTicksWhileWritesWait)) {
+    Close("it is silent");
+  } else if (writes_wait && ticks_since_progress_ >= kMostStalledTicks) {
+    Close("it has stopped taking records");
+  }
 }
 
 void Feed::Forward(const Record& record) {
   if (stage_ == Stage::kWaiting || closed()) return;
-  if (!slots_) return Enqueue(record.bytes());
-  scratch_.Clear();
-  scratch_.Commit(scratch_.Reserve(Record::kHeaderSize) + Record::kHeaderSize);
-  bool any = false;
-  for (FieldReader effects(record.body()); !effects.empty();) {
-    const Effect effect = Effect::Read(effects);
-    const bool is_time = effect.kind == EffectKind::kTime;
-    if (!is_time && !(*slots_)[SlotOfTable(effect.table)]) continue;
-    scratch_.Append(effect.bytes);
-    any |= !is_time;
-  }
-  if (!any) return;
-  WriteRecordHeader(scratch_.data(), RecordKind::kEffects, record.position(), scratch_.size() - Record::kHeaderSize);
-  Enqueue(scratch_.view());
+  if (slots_) return ForwardOwnSlots(record);
+  Enqueue(record.bytes());
 }
 
+// The target serves nothing of these slots until a later ping is answered, so a large record may arrive as several.
+void Feed::ForwardOwnSlots(const Record& record) {
+  std::string_view time;
+  for (FieldReader effects(record.body()); !effects.empty();) {
+    scratch_.Clear();
+    scratch_.Commit(scratch_.Reserve(Record::kHeaderSize) + Record::kHeaderSize);
+    scratch_.Append(time);
+    bool any = false;
+    while (!effects.empty() && scratch_.size() < kSliceBytes) {
+      const Effect effect = Effect::Read(effects);
+      const bool is_time = effect.kind == EffectKind::kTime;
+      if (is_time) time = effect.bytes;
+      if (!is_time && !(*slots_)[SlotOfTable(effect.table)]) continue;
+      scratch_.Append(effect.bytes);
+      any |= !is_time;
+    }
+    if (!any) continue;
+    WriteRecordHeader(scratch_.data(), RecordKind::kEffects, record.position(), scratch_.size() - Record::kHeaderSize);
+    Enqueue(scratch_.view());
+  }
+  scratch_.Clear();
+}
+
+// Before the snapshot's end the receiver has nothing to acknowledge, so a ping then only shows that we live.
 void Feed::SendPing(uint64_t round, RecordKind kind) {
   if (closed()) return;
-  const bool streaming = stage_ == Stage::kStreaming;
   scratch_.Clear();
-  AppendSignal(streaming ? scratch_ : stream().output(), kind,
-               Ping{streaming ? round : 0, pipeline_.engine().clock().Now()});
-  streaming ? Enqueue(scratch_.view()) : stream().Flush();
+  AppendSignal(scratch_, kind, Ping{stage_ == Stage::kStreaming ? round : 0, pipeline_.engine().clock().Now()});
+  Send(scratch_.view());
 }
 
 void Feed::Enqueue(std::string_view records) {
-  if (closed()) return;
-  if (stage_ == Stage::kStreaming && queue_.empty() && stream().output().size() < kFeedWindow) [[likely]] {
+  if (stage_ == Stage::kStreaming) [[likely]]
+    return Send(records);
+  flow_.OnQueued(records.size());
+  behind_snapshot_.Append(records);
+}
+
+bool Feed::MayWriteDirectly(size_t bytes) const {
+  return unsent_.empty() && stream().output().size() < kFeedWindow && bytes <= 4 * kFeedWindow;
+}
+
+void Feed::Send(std::string_view records) {
+  flow_.OnQueued(records.size());
+  if (MayWriteDirectly(records.size())) [[likely]] {
     stream().output().Append(records);
     return stream().Flush();
   }
-  // Past this, starting again costs less.
-  constexpr size_t kLeastLimit = 256 << 20;
-  if (queued_bytes_ > std::max(kLeastLimit, heap::Used() / 2)) return Close("it has fallen too far behind");
-  if (queue_.empty() || queue_.back().size() >= kFeedWindow / 4) queue_.emplace_back();
-  queue_.back().Append(records);
-  queued_bytes_ += records.size();
+  unsent_.Append(records);
+  Pump();
+}
+
+void Feed::SendSnapshotRecord(RecordKind kind, std::string_view body) {
+  if (closed()) return;
+  if (MayWriteDirectly(body.size())) {
+    flow_.OnQueued(Record::kHeaderSize + body.size());
+    AppendRecord(stream().output(), kind, snapshot_at_, body);
+    return stream().Flush();
+  }
+  scratch_.Clear();
+  AppendRecord(scratch_, kind, snapshot_at_, body);
+  Send(scratch_.view());
+  scratch_.Clear();
 }
 
 void Feed::Pump() {
-  for (; !queue_.empty() && stream().output().size() < kFeedWindow; queue_.pop_front()) {
-    stream().output().Append(queue_.front().view());
-    queued_bytes_ -= queue_.front().size();
+  while (!unsent_.empty() && stream().output().size() < kFeedWindow) {
+    unsent_.PopBlock(stream().output());
     stream().Flush();
   }
 }
 
 void Feed::OnWritten() {
-  if (stage_ == Stage::kStreaming) Pump();
-  // The snapshot goes on at the end of a turn.
-  if (stage_ == Stage::kCapturing && stream().output().size() < kFeedWindow && Paid()) pipeline_.loop().Post([] {});
+  Pump();
+  if (stage_ != Stage::kSnapshot) return;
+  // The snapshot goes on only at the end of a turn, so one must follow: now, or when the rate allows.
+  if (hungry()) {
+    pipeline_.loop().Post([] {});
+  } else {
+    WithinRate();
+  }
 }
 
-Instant Feed::PaidAt() const {
+Instant Feed::RateAllowsAt() const {
   return rate_ == 0 ? Instant() : snapshot_began_ + Micros(snapshot_bytes_ * 1'000'000 / rate_);
 }
 
-bool Feed::Paid() {
-  const Millis wait = std::chrono::ceil<Millis>(PaidAt() - SteadyNow());
+bool Feed::WithinRate() {
+  const Millis wait = std::chrono::ceil<Millis>(RateAllowsAt() - SteadyNow());
   if (wait.count() > 0) pace_timer_.After(wait, [] {});
   return wait.count() <= 0;
 }
 
+uint64_t Feed::GuessSnapshotBytes() const {
+  if (!slots_) return heap::Used();
+  Keyspace& keyspace = pipeline_.engine().keyspace();
+  uint64_t keys = 0;
+  for (SlotId slot = 0; slot < kSlotCount; ++slot) keys += (*slots_)[slot] ? keyspace.keys(slot).size() : 0;
+  return heap::Used() / (keyspace.GrandTotals().keys + 1) * keys;
+}
+
 SlotSet Feed::OnSnapshotBegin(LogPosition position) {
-  stage_ = Stage::kCapturing;
+  CHECK(stage_ == Stage::kWaiting);
+  stage_ = Stage::kSnapshot;
   snapshot_at_ = position;
   snapshot_began_ = SteadyNow();
+  const MemoryLimit& memory = pipeline_.engine().memory();
+  flow_.BeginSnapshot(FlowControl::SnapshotBudget(memory.limit(), memory.used()), GuessSnapshotBytes());
   if (slots_) failpoint::Reach("move-begun");
-  if (!closed()) {
-    AppendRecord(stream().output(), RecordKind::kSnapshotBegin, position);
-    stream().Flush();
-  }
+  SendSnapshotRecord(RecordKind::kSnapshotBegin);
   return slots_.value_or(SlotSet().set());
 }
 
 bool Feed::hungry() const {
-  return !closed() && stream().output().size() < kFeedWindow && (rate_ == 0 || SteadyNow() >= PaidAt());
+  if (closed() || !MayWriteDirectly(0)) return false;
+  const bool urgent = pipeline_.snapshots().contended() || behind_snapshot_.size() >= flow_.snapshot_budget() / 4;
+  return rate_ == 0 || urgent || SteadyNow() >= RateAllowsAt();
 }
 
 void Feed::OnSnapshotPart(std::string_view effects) {
-  if (closed()) return;
-  AppendRecord(stream().output(), RecordKind::kSnapshotPart, snapshot_at_, effects);
-  stream().Flush();
+  SendSnapshotRecord(RecordKind::kSnapshotPart, effects);
   snapshot_bytes_ += effects.size();
 }
 
 void Feed::OnSnapshotEnd() {
+  SendSnapshotRecord(RecordKind::kSnapshotEnd);
   stage_ = Stage::kStreaming;
   if (closed()) return;
-  AppendRecord(stream().output(), RecordKind::kSnapshotEnd, snapshot_at_);
-  stream().Flush();
+  unsent_.Splice(behind_snapshot_);
+  flow_.BeginStreaming();
   SendPing(pipeline_.NextRound());
 }
 

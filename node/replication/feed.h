@@ -1,16 +1,23 @@
 // Sends a history to another node: perhaps a snapshot, and then the records that follow it. A replica gets all slots,
-// and the target of a move gets some. The records wait here while the snapshot is sent.
+// and the target of a move gets some. The records wait here while the snapshot is sent. It never refuses one: its
+// owner keeps it bounded by having writes wait while it has no Room.
 #pragma once
 
-#include <deque>
+#include <cstdint>
+#include <optional>
+#include <string_view>
 
+#include "node/replication/byte_queue.h"
 #include "node/replication/commit_pipeline.h"
+#include "node/replication/flow_control.h"
 #include "node/replication/record_link.h"
 
 namespace ringcache {
 
 class Feed final : public RecordLink, private SnapshotSink {
  public:
+  enum class Stage : uint8_t { kWaiting, kSnapshot, kStreaming };
+
   // For a replica, which has called.
   Feed(CommitPipeline& pipeline, OwnedStream stream);
 
@@ -19,51 +26,81 @@ class Feed final : public RecordLink, private SnapshotSink {
 
   ~Feed() override { pipeline_.snapshots().Remove(*this); }
 
-  // One of these begins a replica's feed. The first fails if the records after `position` are no longer at hand.
+  // One of these begins a replica's feed. The first fails if the records after `position` have left the backlog.
   bool ContinueFrom(LogPosition position);
   void SendEverything();
 
-  // Bytes a second for the snapshot; 0 for no limit.
+  // Bytes a second for the snapshot; 0 for no limit. The snapshot goes faster than that while it keeps writes or
+  // another snapshot waiting.
   void set_rate(uint64_t rate) { rate_ = rate; }
 
-  // The rate allows for all that has been sent. If not, a turn of the loop follows when it may.
-  bool Paid();
+  // Whether the time has passed that the rate asks for the bytes so far. If not, the loop is woken when it has.
+  bool WithinRate();
 
   void Forward(const Record& record);
   void SendPing(uint64_t round, RecordKind kind = RecordKind::kPing);
 
-  bool answered() const { return answered_; }
+  // How many more bytes it takes before writes must wait, and how many this turn's writes have made so far.
+  uint64_t Room() const;
+  static uint64_t UnforwardedBytes(CommitPipeline& pipeline) {
+    return pipeline.engine().journal().open_bytes() + pipeline.snapshots().undelivered_bytes();
+  }
 
-  // The other end has the snapshot, and has acknowledged a ping within this time.
-  bool CaughtUp(Millis within) const { return ack_.round != 0 && round_trip_ <= within; }
+  // While it is set, writes are slowed as much as it takes for the receiver to catch up.
+  void set_catching_up(bool catching_up) { catching_up_ = catching_up; }
+
+  // The receiver has the snapshot, and has acknowledged a ping within this time, or is as close as it can be brought.
+  bool CaughtUp(Millis within) const;
+
+  // Closes the link if the receiver has been silent for so many ticks, or has kept writes waiting without progress.
+  void Tick(int most_silent_ticks);
+
+  // The receiver has made progress within the last second, but is still over a tick away from answering a ping.
+  bool receiver_busy() const { return ticks_since_progress_ < 4 && ticks_since_ack_ > 1; }
+
+  Stage stage() const { return stage_; }
+  bool answered() const { return answered_; }
   const Ack& ack() const { return ack_; }
   uint64_t snapshot_bytes() const { return snapshot_bytes_; }
 
  private:
-  enum class Stage : uint8_t { kWaiting, kCapturing, kStreaming };
-
-  bool OnRecord(const Record& record) override;
+  Outcome OnRecord(const Record& record) override;
   void OnWritten() override;
   void OnClosed() override { pipeline_.snapshots().Remove(*this); }
 
   SlotSet OnSnapshotBegin(LogPosition position) override;
   bool hungry() const override;
+  bool low_priority() const override { return slots_.has_value(); }
   void OnSnapshotPart(std::string_view effects) override;
   void OnSnapshotEnd() override;
 
-  Instant PaidAt() const;
+  Instant RateAllowsAt() const;
+  uint64_t GuessSnapshotBytes() const;
+  void ForwardOwnSlots(const Record& record);
   void Enqueue(std::string_view records);
+  void Send(std::string_view records);
+  void SendSnapshotRecord(RecordKind kind, std::string_view body = {});
+  bool MayWriteDirectly(size_t bytes) const;
   void Pump();
 
   CommitPipeline& pipeline_;
   std::optional<SlotSet> slots_;  // of a move
   Stage stage_ = Stage::kWaiting;
   LogPosition snapshot_at_;
-  std::deque<Buffer> queue_;
-  size_t queued_bytes_ = 0;
+  ByteQueue unsent_;           // follows the stream's output
+  ByteQueue behind_snapshot_;  // follows the snapshot's end
   Buffer scratch_;
-  Ack ack_{};
+
+  FlowControl flow_;
+  bool catching_up_ = false;
+  bool slowed_writes_ = false;  // since the snapshot ended
+  int ticks_since_ack_ = 0;
+  int ticks_since_progress_ = 0;
+  uint64_t progress_ = 0;
+
+  Ack ack_{};  // the latest that answered a ping
   Instant::duration round_trip_{};
+  bool within_two_turns_ = false;  // the replica lacked at most two records when that came
   bool answered_ = false;
   uint64_t snapshot_bytes_ = 0;
   uint64_t rate_ = 0;

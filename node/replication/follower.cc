@@ -1,7 +1,10 @@
 #include "node/replication/follower.h"
 
 #include <algorithm>
+#include <stdexcept>
+#include <utility>
 
+#include "common/base/check.h"
 #include "common/base/failpoint.h"
 #include "common/base/log.h"
 #include "node/replication/replica_set.h"
@@ -17,49 +20,100 @@ class Follower::Upstream final : public RecordLink {
     stream().set_held_replies(&pipeline_.held_replies());
   }
 
-  // Half a snapshot is no state of the shard.
+  // Neither half a record nor half a snapshot is a state that the shard ever had.
   ~Upstream() override {
+    FinishRecord();
     if (loading_) pipeline_.Forget();
   }
 
   void KeepAlive() {
-    if (!closed()) Acknowledge({});
+    if (!closed()) Acknowledge();
   }
 
  private:
-  bool OnRecord(const Record& record) override {
+  Outcome OnRecord(const Record& record) override {
+    if (applied_ != 0) return Apply(record);
     owner_.heard_ = true;
     owner_.SetLost(false);
     const bool is_part = record.kind() == RecordKind::kSnapshotPart || record.kind() == RecordKind::kSnapshotEnd;
     if (record.kind() < RecordKind::kPing && is_part != loading_) FieldReader::Fail();
     if (const Disk* const disk = pipeline_.disk(); disk != nullptr && !loading_) {
-      if (disk->replacing()) return false;
+      if (disk->replacing()) return Outcome::kNotNow;
       if (!disk->logging()) throw std::runtime_error("this node's disk has failed");
     }
     switch (record.kind()) {
       case RecordKind::kEffects:
         if (record.position().sequence != pipeline_.position().sequence + 1) FieldReader::Fail();
-        pipeline_.Adopt(record);
-        return true;
+        return Apply(record);
       case RecordKind::kPing:
-      case RecordKind::kFarewell: Answer(record); return true;
+      case RecordKind::kFarewell: Answer(record); return Outcome::kDone;
       default: return Load(record);
     }
   }
 
+  void OnInputHandled() override { AcknowledgeIfDue(); }
+  void BeforeClose() override { FinishRecord(); }
   void OnClosed() override { owner_.OnClosed(); }
+
+  Outcome Apply(const Record& record) {
+    try {
+      if (record.size() > kSliceBytes) return ApplySlice(record);
+      pipeline_.Adopt(record);
+      return Outcome::kDone;
+    } catch (const std::runtime_error& error) {
+      log::Error("cannot apply the primary's record {}: {}; taking a full copy", record.position().sequence,
+                 error.what());
+      owner_.diverged_ = loading_ = true;
+      throw;
+    }
+  }
+
+  // Applying a large record in one turn would silence this node for so long that its primary took it for stuck.
+  Outcome ApplySlice(const Record& record) {
+    // These two are reset first, so that a slice which throws ends the record.
+    const size_t begin = std::exchange(applied_, 0);
+    pipeline_.snapshots().set_mid_record(false);
+
+    Engine& engine = pipeline_.engine();
+    if (begin != 0) engine.keyspace().set_now(record_time_);
+    const std::string_view rest = record.body().substr(begin);
+    size_t size = 0;
+    for (FieldReader effects(rest); !effects.empty() && size < kSliceBytes;) {
+      const Effect effect = Effect::Read(effects);
+      if (effect.kind == EffectKind::kTime) record_time_ = FieldReader(effect.body).Fixed<UnixMillis>();
+      size += effect.bytes.size();
+    }
+    engine.Replay(rest.substr(0, size));
+    if (size == rest.size()) {
+      pipeline_.Adopt(record, record.body().size());
+      return Outcome::kDone;
+    }
+    applied_ = begin + size;
+    pipeline_.snapshots().set_mid_record(true);
+    return Outcome::kPartlyDone;
+  }
+
+  void FinishRecord() {
+    try {
+      while (applied_ != 0) Apply(Record::Trusted(stream().input().view()));
+    } catch (const std::runtime_error&) {
+      CHECK(loading_);  // Apply has logged it, and the keys will be dropped
+    }
+  }
 
   void Answer(const Record& record) {
     // For the clocks of two machines that run at different speeds.
     constexpr Millis kMargin(10);
     const auto ping = FieldReader(record.body()).Fixed<Ping>();
     owner_.HearClock(ping.clock);
-    if (ping.round != 0)
-      owner_.lease_ends_ = record.kind() == RecordKind::kFarewell ? Instant() : SteadyNow() + kReadLease + kMargin;
-    Acknowledge({ping.round, pipeline_.position().sequence});
+    if (ping.round != 0) {
+      owner_.read_lease_ends_ = record.kind() == RecordKind::kFarewell ? Instant() : SteadyNow() + kReadLease + kMargin;
+      owner_.diverged_ = false;
+    }
+    Acknowledge(ping.round, pipeline_.position().sequence);
   }
 
-  bool Load(const Record& record) {
+  Outcome Load(const Record& record) {
     if (record.kind() == RecordKind::kSnapshotBegin) {
       loading_ = true;
       pipeline_.Wipe();
@@ -67,9 +121,9 @@ class Follower::Upstream final : public RecordLink {
       if (store_ != nullptr) store_->OnSnapshotBegin(record.position());
       failpoint::Reach("sync-begun");
     } else if (record.kind() == RecordKind::kSnapshotPart) {
-      // What was wiped makes room for what comes.
+      // The old keys are freed first, so that the node never holds both sets.
       if (pipeline_.engine().keyspace().reaper().pending() > 1000 || (store_ != nullptr && !store_->hungry()))
-        return false;
+        return Outcome::kNotNow;
       pipeline_.engine().Replay(record.body());
       if (store_ != nullptr) store_->OnSnapshotPart(record.body());
     } else if (record.kind() == RecordKind::kSnapshotEnd) {
@@ -81,20 +135,22 @@ class Follower::Upstream final : public RecordLink {
     } else {
       FieldReader::Fail();
     }
-    return true;
+    return Outcome::kDone;
   }
 
   Follower& owner_;
   CommitPipeline& pipeline_;
   SnapshotSink* store_ = nullptr;
-  bool loading_ = false;
+  bool loading_ = false;        // the keys are no state of the shard
+  size_t applied_ = 0;          // bytes of the input's first record, while it is partly applied
+  UnixMillis record_time_ = 0;  // the last time that those bytes named
 };
 
-Follower::Follower(CommitPipeline& pipeline, ShardClock& clock, Instant& lease_ends, Address primary,
+Follower::Follower(CommitPipeline& pipeline, ShardClock& clock, Instant& read_lease_ends, Address primary,
                    TransferHello hello, std::function<void()> changed)
     : pipeline_(pipeline),
       clock_(clock),
-      lease_ends_(lease_ends),
+      read_lease_ends_(read_lease_ends),
       primary_(std::move(primary)),
       hello_(std::move(hello)),
       changed_(std::move(changed)),
@@ -130,7 +186,7 @@ void Follower::SetLost(bool lost) {
   if (std::exchange(lost_, lost) != lost) changed_();
 }
 
-// A ping that was delayed makes the clock seem behind, so the one that is furthest ahead is the truest.
+// A delayed ping makes the primary's clock seem behind, so the greatest offset is the most accurate.
 void Follower::HearClock(UnixMillis time) { offsets_[0] = std::max(offsets_[0], std::optional(clock_.OffsetOf(time))); }
 
 void Follower::Tick() {

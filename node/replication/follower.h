@@ -14,16 +14,19 @@ namespace ringcache {
 
 class Follower {
  public:
-  // `lease_ends` outlives it, and is when the last lease that this node granted runs out. `changed` is called when
-  // lost() has.
-  Follower(CommitPipeline& pipeline, ShardClock& clock, Instant& lease_ends, Address primary, TransferHello hello,
+  // `read_lease_ends` outlives it, and is when the last read lease that this node granted runs out. `changed` is called
+  // when lost() changes.
+  Follower(CommitPipeline& pipeline, ShardClock& clock, Instant& read_lease_ends, Address primary, TransferHello hello,
            std::function<void()> changed);
   ~Follower();
 
   uint64_t term() const { return hello_.term; }
 
-  // It cannot reach the primary.
-  bool lost() const { return lost_; }
+  // It cannot reach the primary, and may be promoted. One that has dropped its keys never says so.
+  bool lost() const { return lost_ && !diverged_; }
+
+  // It failed to apply a record, and has not caught up again. It must not be promoted.
+  bool diverged() const { return diverged_; }
 
  private:
   class Upstream;
@@ -36,12 +39,13 @@ class Follower {
 
   CommitPipeline& pipeline_;
   ShardClock& clock_;
-  Instant& lease_ends_;
+  Instant& read_lease_ends_;
   Address primary_;
   TransferHello hello_;
   std::function<void()> changed_;
   std::unique_ptr<Upstream> upstream_;
   bool lost_ = false;
+  bool diverged_ = false;
   bool heard_ = false;
   Millis pause_{};
   std::array<std::optional<Millis>, 2> offsets_;  // of the primary's clock, in this span of ticks and the one before

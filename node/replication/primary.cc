@@ -13,21 +13,21 @@ Primary::Primary(CommitPipeline& pipeline, ShardClock& clock, Copy self, Instant
       self_(std::move(self)),
       changed_(std::move(changed)),
       replicas_(pipeline, self_),
-      waiting_out_lease_(first_serving > SteadyNow()),
-      lease_timer_(pipeline.loop()),
+      waiting_out_read_lease_(first_serving > SteadyNow()),
+      read_lease_timer_(pipeline.loop()),
       tick_timer_(pipeline.loop()) {
   pipeline.set_copies(this);
   tick_timer_.Every(RecordLink::kTick, [this] { Tick(); });
-  if (!waiting_out_lease_) return;
-  lease_timer_.After(std::chrono::ceil<Millis>(first_serving - SteadyNow()), [this] {
-    waiting_out_lease_ = false;
+  if (!waiting_out_read_lease_) return;
+  read_lease_timer_.After(std::chrono::ceil<Millis>(first_serving - SteadyNow()), [this] {
+    waiting_out_read_lease_ = false;
     Serve();
   });
 }
 
 Primary::~Primary() {
   changed_ = [] {};
-  outgoing_.reset();
+  if (!mirrors()) outgoing_.reset();
   pipeline_.set_copies(nullptr);
   pipeline_.engine().Serve({});
 }
@@ -41,10 +41,10 @@ void Primary::Follow(const MapPointer& map, const Shard& shard, bool asynchronou
   for (SlotId slot = 0; slot < kSlotCount; ++slot) owned_[slot] = map->owners[slot] == shard_;
   const bool sends = std::ranges::count(map->moves, shard_, &SlotMove::from) != 0;
   pipeline_.set_wants_records(!shard.replicas.empty() || shard.in_sync.size() > 1 || sends);
-  // What it has is from before the shard's history began.
+  // Keys from before the shard's first term belong to a history that was reset.
   if (first && pipeline_.position().term < LogPosition::TermOf(shard_, shard.first_term)) DropOrphans({});
   replicas_.Follow(*map, shard);
-  FollowMoves(shard);
+  FollowMoves();
 }
 
 void Primary::FollowInSyncSet(const ClusterMap& map, const Shard& shard) {
@@ -52,31 +52,68 @@ void Primary::FollowInSyncSet(const ClusterMap& map, const Shard& shard) {
   if (pipeline_.engine().journal().on()) replicas_.Follow(map, shard);
 }
 
-void Primary::FollowMoves(const Shard& shard) {
-  const auto under_way = [&](uint64_t id) { return std::ranges::count(map_->moves, id, &SlotMove::id) != 0; };
-  if (outgoing_ && !under_way(outgoing_->id())) {
-    if ((outgoing_->slots() & owned_).none()) {
-      failpoint::Reach("move-flipped");
-      moved_keys_ += outgoing_->keys();
-      moved_bytes_ += outgoing_->bytes();
+void Primary::FollowMoves() {
+  const auto find = [&](uint64_t id) {
+    const auto move = std::ranges::find(map_->moves, id, &SlotMove::id);
+    return move != map_->moves.end() ? &*move : nullptr;
+  };
+  if (outgoing_ && find(outgoing_->id()) == nullptr) {
+    if ((outgoing_->slots() & owned_).any()) {
+      outgoing_.reset();
+    } else {
+      outgoing_->OnFlip();
+      if (outgoing_->finished()) FinishOutgoing();
     }
-    outgoing_.reset();
   }
-  std::erase_if(incoming_, [&](const auto& move) { return !under_way(move.first); });
+  for (const auto& [id, move] : incoming_) {
+    if (find(id) == nullptr) move->OnLeftMap((move->slots() & owned_).any());
+  }
+  std::erase_if(incoming_, [](const auto& move) { return move.second->finished(); });
+  StartOutgoing();
+  if (const SlotMove* const move = outgoing_ ? find(outgoing_->id()) : nullptr)
+    outgoing_->Follow(*move, map_->move_rate);
 
   SlotSet kept = owned_;
   for (const SlotMove& move : map_->moves) {
-    if (move.to == shard.id) kept |= ToSlotSet(move.slots);
-    const Shard* const to = map_->FindShard(move.to);
-    const Member* const target = to != nullptr ? map_->PrimaryOf(*to) : nullptr;
-    if (move.from != shard.id || outgoing_ || target == nullptr) continue;
-    outgoing_ =
-        std::make_unique<OutgoingMove>(pipeline_, move, target->address,
-                                       TransferHello{map_->cluster_id, target->incarnation, to->term, self_, move.id});
+    if (move.to == shard_) kept |= ToSlotSet(move.slots);
   }
-  if (outgoing_) outgoing_->set_rate(map_->move_rate);
   Serve();
   DropOrphans(kept);
+}
+
+void Primary::FinishOutgoing() {
+  failpoint::Reach("move-flipped");
+  moved_keys_ += outgoing_->keys();
+  moved_bytes_ += outgoing_->bytes();
+  move_yielded_ = false;
+  outgoing_.reset();
+}
+
+void Primary::StartOutgoing() {
+  // Slots whose last source may still be writing to them cannot be passed on yet.
+  if (outgoing_ || std::ranges::any_of(incoming_, [](const auto& move) { return move.second->awaits_source(); }))
+    return;
+  const auto move = std::ranges::find(map_->moves, shard_, &SlotMove::from);
+  const Shard* const to = move != map_->moves.end() ? map_->FindShard(move->to) : nullptr;
+  const Member* const target = to != nullptr ? map_->PrimaryOf(*to) : nullptr;
+  if (target == nullptr) return;
+  outgoing_ =
+      std::make_unique<OutgoingMove>(pipeline_, *move, target->address,
+                                     TransferHello{map_->cluster_id, target->incarnation, to->term, self_, move->id});
+  outgoing_->Follow(*move, map_->move_rate);
+}
+
+// Returns whether the served slots, or what Describe says, may have changed.
+bool Primary::ReviewMoves() {
+  // A script must end with the slots that it began with.
+  if ((!outgoing_ && incoming_.empty()) || pipeline_.engine().busy()) return false;
+  bool changed = outgoing_ && outgoing_->Review();
+  if (outgoing_ && outgoing_->finished()) FinishOutgoing();
+  changed |= std::erase_if(incoming_, [](const auto& move) { return move.second->finished(); }) != 0;
+  if (!changed) return false;
+  StartOutgoing();
+  Serve();
+  return true;
 }
 
 void Primary::DropOrphans(const SlotSet& kept) {
@@ -91,30 +128,36 @@ void Primary::DropOrphans(const SlotSet& kept) {
 void Primary::Serve() {
   SlotSet slots = serving() ? owned_ : SlotSet();
   if (outgoing_ && outgoing_->sealed()) slots &= ~outgoing_->slots();
+  for (const auto& [id, move] : incoming_) slots &= ~move->slots();
   pipeline_.engine().Serve(slots, term_);
 }
 
 void Primary::Accept(const TransferHello& hello, OwnedStream stream) {
   if (hello.term != term_) return;
-  if (hello.move == 0) return replicas_.Accept(hello, std::move(stream));
+  if (hello.move == 0) {
+    replicas_.Accept(hello, std::move(stream));
+    // A move starts over for a full sync only once, so that a replica which keeps failing cannot stop it for good.
+    if (outgoing_ && !move_yielded_ && replicas_.AwaitsSnapshot()) move_yielded_ = outgoing_->YieldSnapshot();
+    return;
+  }
   const auto move = std::ranges::find(map_->moves, hello.move, &SlotMove::id);
   if (move == map_->moves.end() || move->to != shard_ || stage_ != Stage::kActive) return;
   clock_.WaitFor(hello.clock);
-  incoming_[move->id] = std::make_unique<IncomingMove>(pipeline_, std::move(stream), ToSlotSet(move->slots));
+  incoming_[move->id] = std::make_unique<IncomingMove>(pipeline_, replicas_, std::move(stream), ToSlotSet(move->slots));
 }
 
 void Primary::Halt(bool halted) {
   if (halted == (stage_ != Stage::kActive)) return;
   if (halted) {
-    // The reads so far must come under the lease before it is given back.
-    pipeline_.Seal();
+    // The reads so far must be checked against the read lease before it is given back.
+    pipeline_.CloseRecord();
     EndTurn(true);
     for (const auto& [id, move] : incoming_) move->Close("this node is handing over");
     stage_ = Stage::kDraining;
     failpoint::Reach("handover-sealed");
   } else {
     stage_ = Stage::kActive;
-    lease_floor_ = pipeline_.NextRound();
+    read_lease_floor_ = pipeline_.NextRound();
   }
   Serve();
 }
@@ -125,10 +168,16 @@ void Primary::Forward(const Record& record) {
   if (outgoing_) outgoing_->Forward(record);
 }
 
-uint64_t Primary::PingReplicas() {
+uint64_t Primary::PingCopies() {
   const uint64_t round = pipeline_.NextRound();
   replicas_.SendPings(round, stage_ >= Stage::kSayingFarewell ? RecordKind::kFarewell : RecordKind::kPing);
-  return lease_asked_ = round;
+  if (mirrors()) outgoing_->SendPing(round);
+  return read_lease_asked_ = round;
+}
+
+uint64_t Primary::acknowledged() const {
+  const uint64_t replicas = asynchronous_ ? UINT64_MAX : replicas_.acknowledged();
+  return mirrors() ? std::min(replicas, outgoing_->acknowledged()) : replicas;
 }
 
 void Primary::EndTurn(bool has_replies) {
@@ -136,26 +185,24 @@ void Primary::EndTurn(bool has_replies) {
   const uint64_t confirmed = replicas_.acknowledged();
   const bool waits = confirmed != UINT64_MAX && !asynchronous_;
   uint64_t required = 0;
-  if (std::exchange(forwarded_, false)) {
-    required = PingReplicas();
-  } else if (has_replies && waits && serving()) {
-    // What these replies read was read by now. If the lease still holds, no other primary had begun.
+  if (std::exchange(forwarded_, false) || (has_replies && mirrors())) {
+    required = PingCopies();
+    if (skips_write_wait_) required = 0;
+  } else if (has_replies && waits && serving() && !skips_read_wait_) {
+    // These replies have done their reading. If the read lease still holds, no other primary had begun by then.
     const Instant now = SteadyNow();
-    if (confirmed <= lease_floor_ || now >= CommitPipeline::TimeOf(confirmed) + kReadLease) {
-      required = PingReplicas();
-    } else if (now >= CommitPipeline::TimeOf(lease_asked_) + kReadLease / 2) {
-      PingReplicas();
+    if (confirmed <= read_lease_floor_ || now >= CommitPipeline::TimeOf(confirmed) + kReadLease) {
+      required = PingCopies();
+    } else if (now >= CommitPipeline::TimeOf(read_lease_asked_) + kReadLease / 2) {
+      PingCopies();
     }
   }
-  if (waits && required != 0) pipeline_.held_replies().Require(required);
+  if ((waits || mirrors()) && required != 0) pipeline_.held_replies().Require(required);
 
-  if (outgoing_ && !pipeline_.engine().busy() && outgoing_->Review()) {
-    news = true;
-    Serve();
-  }
+  news |= ReviewMoves();
   if (stage_ == Stage::kDraining && acknowledged() >= pipeline_.held_replies().required()) {
     stage_ = Stage::kSayingFarewell;
-    farewell_round_ = PingReplicas();
+    farewell_round_ = PingCopies();
   }
   if (stage_ == Stage::kSayingFarewell && confirmed >= farewell_round_) {
     stage_ = Stage::kStopped;
@@ -166,8 +213,8 @@ void Primary::EndTurn(bool has_replies) {
 
 void Primary::Tick() {
   replicas_.Tick();
-  pipeline_.Seal();
-  PingReplicas();
+  pipeline_.CloseRecord();
+  PingCopies();
   if (outgoing_) outgoing_->Tick();
   for (const auto& [id, move] : incoming_) move->Tick();
 }
@@ -178,6 +225,7 @@ void Primary::Describe(NodeState& state) const {
   state.moved_bytes = moved_bytes_;
   if (!outgoing_) return;
   state.moved_bytes += outgoing_->bytes();
+  if (outgoing_->awaits_permission()) state.ready_move = outgoing_->id();
   if (outgoing_->delivered()) state.sealed_move = outgoing_->id();
   if (outgoing_->failed()) state.failed_move = outgoing_->id();
 }

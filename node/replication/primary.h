@@ -4,16 +4,18 @@
 #include <functional>
 #include <map>
 
+#include "common/base/failpoint.h"
+#include "node/replication/incoming_move.h"
+#include "node/replication/outgoing_move.h"
 #include "node/replication/replica_set.h"
 #include "node/replication/shard_clock.h"
-#include "node/replication/slot_transfer.h"
 
 namespace ringcache {
 
 class Primary final : private CommitPipeline::Copies {
  public:
-  // It serves nothing before `first_serving`, when the leases that this node granted have run out. `changed` is called
-  // when Describe has news.
+  // It serves nothing before `first_serving`, when the read leases that this node granted have run out. `changed` is
+  // called when Describe has news.
   Primary(CommitPipeline& pipeline, ShardClock& clock, Copy self, Instant first_serving, std::function<void()> changed);
 
   // Replies that the copies have not confirmed are dropped.
@@ -29,6 +31,15 @@ class Primary final : private CommitPipeline::Copies {
   void Halt(bool halted);
   bool stopped() const { return stage_ == Stage::kStopped; }
 
+  // Whether a write to this slot, or to kManySlots, must wait for a replica or a move's target to take more. Ask before
+  // each write, and again in a later turn. It can stay so for seconds, and reads need not wait.
+  bool WritesMustWait(SlotId slot) const {
+    return replicas_.WritesMustWait() || (outgoing_ && outgoing_->WritesMustWait(slot));
+  }
+
+  // Replies are held only because a replica is at work on a large record, so routers should keep their links.
+  bool AwaitsBusyReplica() const { return !pipeline_.held_replies().open() && replicas_.AwaitsBusyReplica(); }
+
   void Describe(NodeState& state) const;
 
  private:
@@ -36,14 +47,18 @@ class Primary final : private CommitPipeline::Copies {
 
   void Forward(const Record& record) override;
   void EndTurn(bool has_replies) override;
-  uint64_t acknowledged() const override { return asynchronous_ ? UINT64_MAX : replicas_.acknowledged(); }
+  uint64_t acknowledged() const override;
   size_t CountAt(uint64_t sequence) const override { return replicas_.CountAt(sequence); }
 
-  bool serving() const { return !waiting_out_lease_ && stage_ == Stage::kActive; }
-  void FollowMoves(const Shard& shard);
+  bool serving() const { return !waiting_out_read_lease_ && stage_ == Stage::kActive; }
+  bool mirrors() const { return outgoing_ && outgoing_->mirrors(); }
+  void FollowMoves();
+  void FinishOutgoing();
+  void StartOutgoing();
+  bool ReviewMoves();
   void DropOrphans(const SlotSet& kept);
   void Serve();
-  uint64_t PingReplicas();
+  uint64_t PingCopies();
   void Tick();
 
   CommitPipeline& pipeline_;
@@ -59,15 +74,20 @@ class Primary final : private CommitPipeline::Copies {
   std::map<uint64_t, std::unique_ptr<IncomingMove>> incoming_;
   uint64_t moved_keys_ = 0;
   uint64_t moved_bytes_ = 0;
+  bool move_yielded_ = false;  // to a full sync, since the last flip
+
+  // Controls for the simulation, which must notice when either wait is missing.
+  const bool skips_write_wait_ = failpoint::Reach("skip-replica-wait");
+  const bool skips_read_wait_ = failpoint::Reach("skip-read-lease");
 
   bool asynchronous_ = false;
-  bool forwarded_ = false;    // a record, since the last ping
-  uint64_t lease_asked_ = 0;  // the latest ping that asked for one
-  uint64_t lease_floor_ = 0;  // acknowledgements up to here grant none
+  bool forwarded_ = false;         // a record has been, since the last ping
+  uint64_t read_lease_asked_ = 0;  // the round of the latest ping
+  uint64_t read_lease_floor_ = 0;  // acknowledgements up to this round grant no read lease
   Stage stage_ = Stage::kActive;
   uint64_t farewell_round_ = 0;
-  bool waiting_out_lease_;
-  Timer lease_timer_;
+  bool waiting_out_read_lease_;
+  Timer read_lease_timer_;
   Timer tick_timer_;
 };
 

@@ -38,40 +38,61 @@ OwnedStream RecordLink::Call(EventLoop& loop, const Address& address, const Tran
 void RecordLink::Close(std::string_view fault) {
   if (closed()) return;
   fault_ = fault;
+  BeforeClose();
   stream_ = OwnedStream();
   OnClosed();
 }
 
-void RecordLink::Acknowledge(const Ack& ack) {
-  AppendSignal(stream_->output(), RecordKind::kAck, ack);
+void RecordLink::Acknowledge(uint64_t round, uint64_t sequence) {
+  acknowledged_bytes_ = received();
+  AppendSignal(stream_->output(), RecordKind::kAck, Ack{round, sequence, acknowledged_bytes_, steps_});
   stream_->Flush();
+}
+
+void RecordLink::AcknowledgeIfDue() {
+  constexpr uint64_t kBytesPerAck = 64 << 10;
+  if (received() - acknowledged_bytes_ >= kBytesPerAck) Acknowledge();
 }
 
 void RecordLink::OnInput() {
   if (!resuming_) Advance();
 }
 
+RecordLink::Outcome RecordLink::Offer(const Record& record) {
+  try {
+    if (record.state() != Record::State::kWhole) throw std::runtime_error("a record was damaged on its way");
+    return OnRecord(record);
+  } catch (const std::runtime_error& error) {
+    Close(error.what());
+    return Outcome::kNotNow;
+  }
+}
+
 void RecordLink::Advance() {
-  constexpr Micros kSlice(1500);
+  constexpr Micros kTimePerTurn(1500);
   silent_ticks_ = 0;
-  const Instant end = SteadyNow() + kSlice;
+  const Instant end = SteadyNow() + kTimePerTurn;
   std::optional<Millis> pause;
   while (!closed() && !pause) {
-    const Record record(stream_->input().view());
+    const std::string_view input = stream_->input().view();
+    const Record record = front_verified_ ? Record::Trusted(input) : Record(input);
     if (record.state() == Record::State::kShort) break;
-    try {
-      if (record.state() != Record::State::kWhole) throw std::runtime_error("a record was damaged on its way");
-      if (!OnRecord(record)) pause = Millis(1);
-    } catch (const std::runtime_error& error) {
-      Close(error.what());
+    const Outcome outcome = Offer(record);
+    if (closed()) return;
+    if (outcome != Outcome::kNotNow) ++steps_;
+    front_verified_ = outcome != Outcome::kDone;
+    if (outcome != Outcome::kDone) {
+      pause = Millis(outcome == Outcome::kNotNow ? 1 : 0);
+      break;
     }
-    if (closed() || pause) break;
     stream_->input().Consume(record.size());
+    consumed_ += record.size();
     if (record.kind() < RecordKind::kPing && SteadyNow() > end) pause = Millis(0);
   }
-  resuming_ = pause.has_value();
   if (closed()) return;
-  if (resuming_) resume_timer_.After(*pause, [this] { Advance(); });
+  OnInputHandled();
+  resuming_ = pause.has_value();
+  if (pause) resume_timer_.After(*pause, [this] { Advance(); });
   stream_->PauseReading(resuming_);
 }
 

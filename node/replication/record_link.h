@@ -1,10 +1,12 @@
-// A connection between two nodes. After the frame that opens it, both ends send records. Records go from a Feed, and
-// the other end answers its pings.
+// A connection between two nodes. After the frame that opens it, both ends send records. One end is a Feed, and the
+// other acknowledges what it gets. It stops reading while a record waits, so its input holds about one record.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "common/cluster/cluster_map.h"
 #include "common/net/event_loop.h"
@@ -31,16 +33,20 @@ struct Ping {
   UnixMillis clock;
 };
 
-// All that came before the ping of this round has been applied, and logged.
 struct Ack {
-  uint64_t round;
-  uint64_t sequence;
+  uint64_t round;     // all that came before this round's ping is applied and logged; 0 if it answers no ping
+  uint64_t sequence;  // of a replica's latest record
+  uint64_t received;  // bytes since the connection began
+  uint64_t steps;     // rises whenever the receiver applies a record, or a part of one
 };
 
 class RecordLink : protected Stream::Handler {
  public:
   // How often owners look for silence.
   static constexpr Millis kTick{250};
+
+  // A record with more effects than this is applied over several turns, or sent to a move's target as several.
+  static constexpr size_t kSliceBytes = 256 << 10;
 
   bool closed() const { return !stream_; }
   const std::string& fault() const { return fault_; }
@@ -51,13 +57,24 @@ class RecordLink : protected Stream::Handler {
   void Close(std::string_view fault);
 
  protected:
+  enum class Outcome : uint8_t {
+    kDone,
+    kPartlyDone,  // the same record is offered again in the next turn
+    kNotNow,      // it is offered again in a moment
+  };
+
   RecordLink(EventLoop& loop, OwnedStream stream);
 
   static OwnedStream Call(EventLoop& loop, const Address& address, const TransferHello& hello);
 
-  // Returns false to have the same record offered again in a moment. A record that makes no sense throws.
-  virtual bool OnRecord(const Record& record) = 0;
+  // A record that makes no sense throws, which closes the link.
+  virtual Outcome OnRecord(const Record& record) = 0;
 
+  // After each run of records, and after input that completes none.
+  virtual void OnInputHandled() {}
+
+  // The stream and its input still exist during the first, and are gone during the second.
+  virtual void BeforeClose() {}
   virtual void OnClosed() {}
 
   Stream& stream() const { return *stream_; }
@@ -66,18 +83,27 @@ class RecordLink : protected Stream::Handler {
   static void AppendSignal(Buffer& out, RecordKind kind, const Body& body) {
     AppendRecord(out, kind, {}, {reinterpret_cast<const char*>(&body), sizeof(body)});
   }
-  void Acknowledge(const Ack& ack);
+
+  // For the receiving end. The second reports progress between pings, for the feed's flow control.
+  void Acknowledge(uint64_t round = 0, uint64_t sequence = 0);
+  void AcknowledgeIfDue();
 
  private:
   void OnInput() override;
   void OnEnd(const std::string& reason) override { Close(reason); }
   void Advance();
+  Outcome Offer(const Record& record);
+  uint64_t received() const { return consumed_ + stream_->input().size(); }
 
   OwnedStream stream_;
   std::string fault_;
   Timer resume_timer_;
   bool resuming_ = false;
+  bool front_verified_ = false;  // the checksum of the input's first record
   int silent_ticks_ = 0;
+  uint64_t consumed_ = 0;
+  uint64_t acknowledged_bytes_ = 0;
+  uint64_t steps_ = 0;
 };
 
 }  // namespace ringcache

@@ -7,7 +7,7 @@
 namespace ringcache {
 namespace {
 
-// The first is under the time after which a router gives up a link whose replies are held.
+// Replies wait for an in-sync replica, so it must be dropped before routers give up their links to this node.
 constexpr int kSilentTicksInSync = 6;
 constexpr int kSilentTicksOtherwise = 20;
 
@@ -48,7 +48,7 @@ void ReplicaSet::Accept(const TransferHello& hello, OwnedStream stream) {
   const auto found = replicas_.find(hello.caller.node);
   if (found == replicas_.end() || found->second.incarnation != hello.caller.incarnation) return;
   Replica& replica = found->second;
-  pipeline_.Seal();
+  pipeline_.CloseRecord();
   replica.ticks_to_call = 0;
   replica.must_reach = 0;
   replica.feed = std::make_unique<Feed>(pipeline_, std::move(stream));
@@ -79,10 +79,11 @@ void ReplicaSet::Tick() {
   for (auto& [id, replica] : replicas_) {
     if (replica.ticks_to_call > 0) --replica.ticks_to_call;
     const int limit = replica.awaited() ? kSilentTicksInSync : kSilentTicksOtherwise;
-    if (replica.feed && replica.feed->CountSilentTick() >= limit) replica.feed->Close("it is silent");
+    if (replica.feed) replica.feed->Tick(limit);
   }
 }
 
+// Brings the replica's state up to date with its feed, and returns whether it belongs in the in-sync set.
 bool ReplicaSet::Wanted(const std::string& id, Replica& replica) {
   if (replica.feed) replica.acknowledged = std::max(replica.acknowledged, replica.feed->ack().round);
   if (replica.feed && replica.feed->closed()) {
@@ -97,11 +98,14 @@ bool ReplicaSet::Wanted(const std::string& id, Replica& replica) {
     replica.must_reach = pipeline_.NextRound();
     replica.feed->SendPing(replica.must_reach);
   }
+  replica.feed->set_catching_up(!replica.awaited());
+  room_ = std::min(room_, replica.feed->Room());
   replica.proposed |= replica.must_reach != 0 && replica.acknowledged >= replica.must_reach;
   return replica.in_sync || replica.proposed;
 }
 
 bool ReplicaSet::Review() {
+  room_ = UINT64_MAX;
   bool differs = false;
   bool as_proposed = proposal_.has_value();
   for (auto& [id, replica] : replicas_) {
@@ -126,6 +130,23 @@ uint64_t ReplicaSet::acknowledged() const {
     if (replica.awaited()) least = std::min(least, replica.acknowledged);
   }
   return least;
+}
+
+bool ReplicaSet::AwaitsBusyReplica() const {
+  bool any_busy = false;
+  for (const auto& [id, replica] : replicas_) {
+    if (!replica.awaited()) continue;
+    if (!replica.feed) return false;
+    any_busy |= replica.feed->receiver_busy();
+  }
+  return any_busy;
+}
+
+bool ReplicaSet::AwaitsSnapshot() const {
+  return std::ranges::any_of(replicas_, [](const auto& named) {
+    const auto& feed = named.second.feed;
+    return feed && !feed->closed() && feed->stage() == Feed::Stage::kWaiting;
+  });
 }
 
 size_t ReplicaSet::CountAt(uint64_t sequence) const {

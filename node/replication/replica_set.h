@@ -1,4 +1,4 @@
-// A primary's replicas: who is waited for, whether reads are under lease, and which in-sync set to propose.
+// A primary's replicas: which of them replies and writes wait for, and which in-sync set to propose.
 //
 // It always waits for at least the map's in-sync set and whatever that might yet become. So a replica is waited for
 // before it is proposed, and until a map without it has come.
@@ -26,13 +26,22 @@ class ReplicaSet {
   void SendPings(uint64_t round, RecordKind kind);
   void Tick();
 
-  // Takes note of acknowledgements and of lost links. Returns whether the proposal has changed.
+  // At the end of each turn: looks at acknowledgements and lost links. Returns whether the proposal has changed.
   bool Review();
   const std::optional<Proposal>& proposal() const { return proposal_; }
 
   // The latest round that all who are waited for have acknowledged. The greatest number if there are none.
   uint64_t acknowledged() const;
   size_t CountAt(uint64_t sequence) const;
+
+  // A replica is so far behind that its feed takes no more records for now.
+  bool WritesMustWait() const { return Feed::UnforwardedBytes(pipeline_) >= room_; }
+
+  // All that are waited for have a link, and one of them is busy.
+  bool AwaitsBusyReplica() const;
+
+  // A replica's full sync has yet to begin.
+  bool AwaitsSnapshot() const;
 
  private:
   struct Replica {
@@ -41,8 +50,8 @@ class ReplicaSet {
     uint64_t incarnation = 0;
     std::unique_ptr<Feed> feed;
     uint64_t acknowledged = 0;
-    uint64_t must_reach = 0;  // to be proposed: the round from which it has been waited for
-    int ticks_to_call = 0;    // it is still wanted without a link, at the start of a term
+    uint64_t must_reach = 0;  // the round from which replies wait for it; it is proposed once it acknowledges that
+    int ticks_to_call = 0;    // at the start of a term: how long it stays in sync without having called
     bool in_sync = false;
     bool proposed = false;
   };
@@ -55,6 +64,7 @@ class ReplicaSet {
   uint64_t revision_ = 0;
   std::map<std::string, Replica> replicas_;
   std::optional<Proposal> proposal_;
+  uint64_t room_ = UINT64_MAX;  // the least of the feeds', at the end of the last turn
 };
 
 }  // namespace ringcache

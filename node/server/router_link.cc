@@ -28,7 +28,8 @@ bool IsRequest(const Frame& frame) {
 
 }  // namespace
 
-RouterLink::RouterLink(LinkServer& server, OwnedStream stream) : server_(server), stream_(std::move(stream)) {
+RouterLink::RouterLink(LinkServer& server, OwnedStream stream)
+    : server_(server), stream_(std::move(stream)), write_timer_(server.loop()) {
   stream_->SetKeepAlive(kKeepAliveSeconds);
   stream_->Start(*this, nullptr);
 }
@@ -155,6 +156,10 @@ bool RouterLink::ServeBatch(Buffer& frames, size_t most, bool from_backlog) {
     if (frame.header().kind == Kind::kSlotsCommand) break;  // there is one place for ranges
   }
   if (batch.size() == 0) return false;
+  if (from_backlog && MustWait(Frame(frames.view()), batch.requests().front())) {
+    server_.engine().BeginBatch();
+    return true;
+  }
 
   quiet_seconds_ = 0;
   server_.engine().BeginBatch();
@@ -164,12 +169,27 @@ bool RouterLink::ServeBatch(Buffer& frames, size_t most, bool from_backlog) {
     frames.Consume(frame.size());
     if (header.client >= clients_.size()) clients_.resize(header.client + 1);
     const Client& client = clients_[header.client];
-    if (from_backlog || (client.credit > 0 && !client.backlog)) [[likely]] {
+    if (from_backlog || (client.credit > 0 && !client.backlog && !MustWait(frame, batch.requests()[i]))) [[likely]] {
       Execute(frame, batch.requests()[i]);
     } else {
       BacklogOf(header.client).frames.Append(frame.bytes());
     }
   }
+  return true;
+}
+
+// Whether the request is a write that a replica or a move has no room for. If so, its client is resumed in a moment.
+bool RouterLink::MustWait(const Frame& frame, const Request& request) {
+  const Primary* const primary = server_.role().primary();
+  if (primary == nullptr || !primary->WritesMustWait(frame.header().slot) || !Engine::Runs(request)) [[likely]]
+    return false;
+  if (!request.command->Has(kWrite | kMayWrite) && request.command->id != CommandId::kExec) return false;
+  if (waiting_writers_.empty()) {
+    write_timer_.After(Millis(1), [this] {
+      for (const uint32_t id : std::exchange(waiting_writers_, {})) Resume(id);
+    });
+  }
+  waiting_writers_.push_back(frame.header().client);
   return true;
 }
 
@@ -356,7 +376,10 @@ void RouterLink::Resume(uint32_t id) {
   SendPieces(id);
   // One at a time, since any of them may spend the credit again.
   while (!backlog.frames.empty() && client.credit > 0 && !backlog.suspended && !ended_) {
-    if (ServeBatch(backlog.frames, 1, true)) continue;
+    if (const size_t waiting = waiting_writers_.size(); ServeBatch(backlog.frames, 1, true)) {
+      if (waiting_writers_.size() != waiting) break;
+      continue;
+    }
     const Frame notice(backlog.frames.view());
     ServeNotice(notice);
     backlog.frames.Consume(notice.size());

@@ -62,6 +62,7 @@ class RouterLink final : private Stream::Handler, private Origin, public std::en
   void ServeNotice(const link::Frame& frame);
   void SendStats(link::Kind question);
   void Execute(const link::Frame& frame, const Request& request);
+  bool MustWait(const link::Frame& frame, const Request& request);
   bool Owns(const Request& request, const Caller& caller) const;
   Backlog& BacklogOf(uint32_t id);
   void SealReply(size_t start, uint32_t id, uint32_t request);
@@ -75,6 +76,8 @@ class RouterLink final : private Stream::Handler, private Origin, public std::en
   std::vector<Client> clients_;  // by the router's number for each
   std::vector<SlotRange> ranges_;
   SuppliedScripts scripts_;
+  std::vector<uint32_t> waiting_writers_;
+  Timer write_timer_;
   size_t backlogs_ = 0;
   size_t unread_event_bytes_ = 0;
   int quiet_seconds_ = 0;

@@ -9,13 +9,13 @@ namespace {
 
 constexpr size_t kBatchSlots = 1024;
 
-// After a move that did not end in a flip.
+// How long a shard waits for its next move, after one that did not end in a flip.
 constexpr Millis kMovePause(250);
 
 // A router that alone cannot see a party must leave the others time to finish.
 constexpr Millis kPartyLimit(500);
 
-// For routers to link to a target, and for its replicas to catch up.
+// How long routers get to link to a target, and its replicas to catch up, before slots go to it all the same.
 constexpr Millis kTargetLimit(2000);
 
 void GiveSlots(ClusterMap& map, const SlotMove& move) {
@@ -23,6 +23,9 @@ void GiveSlots(ClusterMap& map, const SlotMove& move) {
     std::fill(map.owners.begin() + range.begin, map.owners.begin() + range.end, move.to);
   }
 }
+
+// The source seals only once this is stored. So while the store refuses writes, it goes on serving the slots.
+void PermitSeal(ClusterMap& map, uint64_t id) { std::ranges::find(map.moves, id, &SlotMove::id)->may_seal = true; }
 
 // Returns whether it flipped.
 bool FollowMove(MapDraft& draft, WaitTimers& timers, const SlotMove& move) {
@@ -45,6 +48,8 @@ bool FollowMove(MapDraft& draft, WaitTimers& timers, const SlotMove& move) {
   } else if (((source.down() && target.alive()) || (target.down() && source.alive())) &&
              timers.RanOut({WaitTimers::For::kMoveParty, move.id}, kPartyLimit)) {
     draft.AbortMove(move.id, fmt::format("node {} does not answer", source.down() ? source.id() : target.id()));
+  } else if (source.state->ready_move == move.id) {
+    PermitSeal(draft.map, move.id);
   }
   return false;
 }
@@ -65,7 +70,7 @@ bool CanTakeSlots(const MapDraft& draft, WaitTimers& timers, const Shard& shard)
          timers.RanOut({WaitTimers::For::kTarget, shard.term, shard.primary}, kTargetLimit);
 }
 
-// Under a limit, about a second's worth: that is all that a cancelled or aborted batch wastes.
+// With a rate limit a batch takes about a second, so that cancelling or aborting it wastes no more than that.
 size_t BatchSize(const ClusterMap& map, ShardId from, const NodeState& source) {
   if (map.move_rate == 0) return kBatchSlots;
   const uint64_t slot_bytes = source.used_memory / std::ranges::count(map.owners, from) + 1;
@@ -85,6 +90,17 @@ std::vector<SlotRange> FirstBatch(const std::vector<SlotRange>& slots, size_t si
   return batch;
 }
 
+// A source that mirrors waits for its target, so in a cycle of moves they could all wait for each other.
+bool WouldCloseCycle(const ClusterMap& map, const SlotMove& pending) {
+  ShardId shard = pending.to;
+  for (size_t hops = 0; hops < map.moves.size() && shard != pending.from; ++hops) {
+    const auto onward = std::ranges::find(map.moves, shard, &SlotMove::from);
+    if (onward == map.moves.end()) break;
+    shard = onward->to;
+  }
+  return shard == pending.from;
+}
+
 void PlanMoves(MapDraft& draft, WaitTimers& timers, const std::set<ShardId>& just_flipped) {
   ClusterMap& map = draft.map;
   for (const SlotMove& pending : map.PendingMoves()) {
@@ -98,6 +114,7 @@ void PlanMoves(MapDraft& draft, WaitTimers& timers, const std::set<ShardId>& jus
     if (!CanTakeSlots(draft, timers, *map.FindShard(pending.to))) continue;
     const SeenNode* const source = PrimaryFitToMove(draft, from);
     if (source == nullptr || std::ranges::count(map.moves, from.id, &SlotMove::from) != 0) continue;
+    if (WouldCloseCycle(map, pending)) continue;
     if (!just_flipped.contains(from.id) && timers.SawMoveFrom(from.id, kMovePause)) continue;
     const SlotMove& move =
         map.moves.emplace_back(SlotMove{draft.next_epoch() << 16 | from.id, from.id, pending.to,

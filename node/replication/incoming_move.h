@@ -1,0 +1,39 @@
+// The target's end of a move, on the primary of its shard. It applies what the source sends, and records it as this
+// shard's own. Its acknowledgements are held like replies, so they say that this shard's copies have it too.
+//
+// The slots are not served while it exists. That is what lets the source mirror: see outgoing_move.h.
+#pragma once
+
+#include "node/replication/replica_set.h"
+
+namespace ringcache {
+
+class IncomingMove final : public RecordLink {
+ public:
+  IncomingMove(CommitPipeline& pipeline, const ReplicaSet& replicas, OwnedStream stream, const SlotSet& slots);
+
+  const SlotSet& slots() const { return slots_; }
+
+  // For each map that no longer has the move.
+  void OnLeftMap(bool flipped);
+
+  // The map has flipped, but the source may be serving until it learns of that and closes the link.
+  bool awaits_source() const { return left_map_ && !closed(); }
+  bool finished() const { return left_map_ && closed(); }
+
+  void Tick();
+
+ private:
+  Outcome OnRecord(const Record& record) override;
+  void OnInputHandled() override { AcknowledgeIfDue(); }
+  void Apply(const Record& record);
+
+  CommitPipeline& pipeline_;
+  const ReplicaSet& replicas_;
+  SlotSet slots_;
+  bool source_mirrors_ = false;
+  bool left_map_ = false;
+  int ticks_since_flip_ = 0;
+};
+
+}  // namespace ringcache
