@@ -1,5 +1,7 @@
 #include "common/cluster/cluster_status.h"
 
+#include "common/cluster/node_faults.h"
+
 namespace ringcache {
 
 bool SameButForStats(NodeState a, NodeState b) {
@@ -22,9 +24,20 @@ size_t ClusterStatus::CopiesInSync(const Shard& shard) const {
   });
 }
 
+bool ClusterStatus::AwaitsFirstNode(const Shard& shard) const {
+  return shard.primary.empty() && std::ranges::find(map.owners, shard.id) == map.owners.end();
+}
+
+bool ClusterStatus::has_all_copies() const {
+  return std::ranges::all_of(map.shards, [&](const Shard& shard) { return HasAllCopies(shard); });
+}
+
 bool ClusterStatus::healthy() const {
-  return std::ranges::all_of(
-      map.shards, [&](const Shard& shard) { return Serves(shard) && CopiesInSync(shard) > map.shape.replicas; });
+  const auto is_sound = [&](const Shard& shard) { return HasAllCopies(shard) || AwaitsFirstNode(shard); };
+  const auto harms_a_shard = [&](const auto& node) {
+    return !FaultsOf(node.second).empty() && map.ShardOf(node.first) != nullptr;
+  };
+  return store_fault.empty() && std::ranges::all_of(map.shards, is_sound) && std::ranges::none_of(nodes, harms_a_shard);
 }
 
 bool ClusterStatus::settled() const {
@@ -32,7 +45,7 @@ bool ClusterStatus::settled() const {
     return !shard.retiring && shard.successor.empty() && shard.replicas.size() == map.shape.replicas;
   };
   const auto being_drained = [&](const Member& node) { return node.draining && map.ShardOf(node.id) != nullptr; };
-  return healthy() && map.owners == map.goal && std::ranges::all_of(map.shards, in_shape) &&
+  return has_all_copies() && map.owners == map.goal && std::ranges::all_of(map.shards, in_shape) &&
          std::ranges::none_of(map.nodes, being_drained);
 }
 

@@ -34,12 +34,14 @@ struct NodeState {
   bool leaving = false;                     // it was told to stop, and waits only to be relieved
   std::vector<std::string> linked_routers;  // those whose every loop has a link to it
 
+  // Its faults, which node_faults.h puts into words.
   bool disk_failed = false;        // its log is full or cannot be written, so it refuses writes
   bool disk_stalled = false;       // replies wait for a write or a sync that does not return
   bool sync_late = false;          // a sync does not return, and no reply waits for it
   bool out_of_memory = false;      // it refuses writes, because it is at maxmemory and can evict nothing
-  bool script_busy = false;        // a script is past busy-reply-threshold, so clients get BUSY
-  bool script_unkillable = false;  // the same, and the script has written
+  bool script_busy = false;        // a script that has only read is past busy-reply-threshold, so clients get BUSY
+  bool script_unkillable = false;  // the same for a script that has written
+  bool diverged = false;           // as a replica: it could not apply a record, and has dropped its keys
 
   uint64_t lost_term = 0;            // as a replica: it cannot reach the primary of this term
   std::optional<Proposal> proposal;  // as a primary
@@ -66,10 +68,21 @@ struct ClusterStatus {
   // Those that answer, the primary among them.
   size_t CopiesInSync(const Shard& shard) const;
 
-  // Every slot is served, and every desired replica is in sync.
+  // It is new, and has neither a node nor a slot yet, so no client misses it.
+  bool AwaitsFirstNode(const Shard& shard) const;
+
+  // Some of its keys cannot be reached.
+  bool IsDown(const Shard& shard) const { return !Serves(shard) && !AwaitsFirstNode(shard); }
+
+  // It is served, and every desired replica is in sync.
+  bool HasAllCopies(const Shard& shard) const { return Serves(shard) && CopiesInSync(shard) > map.shape.replicas; }
+  bool has_all_copies() const;
+
+  // Every slot is served with all its copies, no node of a shard reports a fault, and the map can be stored.
   bool healthy() const;
 
-  // Healthy, and in just the shape that was asked for: nothing is left to move, hand over or drain.
+  // Every shard has all its copies, and nothing is left to move, hand over or drain. Faults do not count here, since
+  // the change that is waited for may be their cure.
   bool settled() const;
 
   // How many more nodes must join or come back for that shape.

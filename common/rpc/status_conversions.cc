@@ -18,6 +18,7 @@ v1::NodeState ToProto(const NodeState& state) {
   message.set_out_of_memory(state.out_of_memory);
   message.set_script_busy(state.script_busy);
   message.set_script_unkillable(state.script_unkillable);
+  message.set_diverged(state.diverged);
   message.set_lost_term(state.lost_term);
   message.set_handed_over_term(state.handed_over_term);
   message.set_ready_move(state.ready_move);
@@ -52,6 +53,7 @@ NodeState FromProto(const v1::NodeState& message) {
   state.out_of_memory = message.out_of_memory();
   state.script_busy = message.script_busy();
   state.script_unkillable = message.script_unkillable();
+  state.diverged = message.diverged();
   state.lost_term = message.lost_term();
   state.handed_over_term = message.handed_over_term();
   state.ready_move = message.ready_move();

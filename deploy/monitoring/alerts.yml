@@ -66,6 +66,51 @@ groups:
         annotations:
           summary: Node {{ or $labels.node_id $labels.instance }} cannot write its log, and refuses writes.
 
+      - alert: RingcacheDiskStalled
+        expr: >-
+          max by (namespace, cluster_id, node_id) (ringcache_cluster_node_disk_stalled) == 1
+            or (ringcache_disk_stalled == 1 unless on (job, instance) ringcache_node_info)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Node {{ or $labels.node_id $labels.instance }} waits for a disk that does not answer.
+
+      - alert: RingcacheSyncLate
+        expr: >-
+          max by (namespace, cluster_id, node_id) (ringcache_cluster_node_sync_late) == 1
+            or (ringcache_sync_late == 1 unless on (job, instance) ringcache_node_info)
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: Node {{ or $labels.node_id $labels.instance }} cannot sync its log in time.
+
+      - alert: RingcacheScriptStuck
+        expr: >-
+          max by (namespace, cluster_id, node_id) (ringcache_cluster_node_script_unkillable) == 1
+            or (ringcache_script_unkillable == 1 unless on (job, instance) ringcache_node_info)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Node {{ or $labels.node_id $labels.instance }} is stuck in a script. See ringcache failover.
+
+      - alert: RingcacheScriptBusy
+        expr: >-
+          max by (namespace, cluster_id, node_id) (ringcache_cluster_node_script_busy) == 1
+            or (ringcache_script_busy == 1 unless on (job, instance) ringcache_node_info)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Node {{ or $labels.node_id $labels.instance }} is stuck in a script. Send SCRIPT KILL.
+
+      - alert: RingcacheNodeFull
+        expr: >-
+          max by (namespace, cluster_id, node_id) (ringcache_cluster_node_out_of_memory) == 1
+            or (ringcache_out_of_memory == 1 unless on (job, instance) ringcache_node_info)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Node {{ or $labels.node_id $labels.instance }} is full, and refuses writes.
+
   - name: ringcache-processes
     rules:
       - alert: RingcacheScrapeFailing

@@ -121,6 +121,86 @@ tests:
             exp_annotations:
               summary: Node alone cannot write its log, and refuses writes.
 
+  - name: disk_stalled is reported for the node that has it
+    interval: 1m
+    input_series:
+      - {series: 'ringcache_cluster_node_disk_stalled{cluster_id="c", node_id="a"}', values: 1x5}
+      - {series: 'ringcache_cluster_node_disk_stalled{cluster_id="c", node_id="b"}', values: 0x5}
+      - {series: 'ringcache_disk_stalled{instance="alone"}', values: 1x5}
+    alert_rule_test:
+      - {alertname: RingcacheDiskStalled, eval_time: 0m}
+      - alertname: RingcacheDiskStalled
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster_id: c, node_id: a}
+            exp_annotations: {summary: "Node a waits for a disk that does not answer."}
+          - exp_labels: {severity: critical, instance: alone}
+            exp_annotations: {summary: "Node alone waits for a disk that does not answer."}
+
+  - name: sync_late is reported for the node that has it
+    interval: 1m
+    input_series:
+      - {series: 'ringcache_cluster_node_sync_late{cluster_id="c", node_id="a"}', values: 1x5}
+      - {series: 'ringcache_cluster_node_sync_late{cluster_id="c", node_id="b"}', values: 0x5}
+      - {series: 'ringcache_sync_late{instance="alone"}', values: 1x5}
+    alert_rule_test:
+      - {alertname: RingcacheSyncLate, eval_time: 0m}
+      - alertname: RingcacheSyncLate
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster_id: c, node_id: a}
+            exp_annotations: {summary: "Node a cannot sync its log in time."}
+          - exp_labels: {severity: warning, instance: alone}
+            exp_annotations: {summary: "Node alone cannot sync its log in time."}
+
+  - name: script_unkillable is reported for the node that has it
+    interval: 1m
+    input_series:
+      - {series: 'ringcache_cluster_node_script_unkillable{cluster_id="c", node_id="a"}', values: 1x5}
+      - {series: 'ringcache_cluster_node_script_unkillable{cluster_id="c", node_id="b"}', values: 0x5}
+      - {series: 'ringcache_script_unkillable{instance="alone"}', values: 1x5}
+    alert_rule_test:
+      - {alertname: RingcacheScriptStuck, eval_time: 0m}
+      - alertname: RingcacheScriptStuck
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster_id: c, node_id: a}
+            exp_annotations: {summary: "Node a is stuck in a script. See ringcache failover."}
+          - exp_labels: {severity: critical, instance: alone}
+            exp_annotations: {summary: "Node alone is stuck in a script. See ringcache failover."}
+
+  - name: script_busy is reported for the node that has it
+    interval: 1m
+    input_series:
+      - {series: 'ringcache_cluster_node_script_busy{cluster_id="c", node_id="a"}', values: 1x5}
+      - {series: 'ringcache_cluster_node_script_busy{cluster_id="c", node_id="b"}', values: 0x5}
+      - {series: 'ringcache_script_busy{instance="alone"}', values: 1x5}
+    alert_rule_test:
+      - {alertname: RingcacheScriptBusy, eval_time: 0m}
+      - alertname: RingcacheScriptBusy
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster_id: c, node_id: a}
+            exp_annotations: {summary: "Node a is stuck in a script. Send SCRIPT KILL."}
+          - exp_labels: {severity: critical, instance: alone}
+            exp_annotations: {summary: "Node alone is stuck in a script. Send SCRIPT KILL."}
+
+  - name: out_of_memory is reported for the node that has it
+    interval: 1m
+    input_series:
+      - {series: 'ringcache_cluster_node_out_of_memory{cluster_id="c", node_id="a"}', values: 1x5}
+      - {series: 'ringcache_cluster_node_out_of_memory{cluster_id="c", node_id="b"}', values: 0x5}
+      - {series: 'ringcache_out_of_memory{instance="alone"}', values: 1x5}
+    alert_rule_test:
+      - {alertname: RingcacheNodeFull, eval_time: 0m}
+      - alertname: RingcacheNodeFull
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster_id: c, node_id: a}
+            exp_annotations: {summary: "Node a is full, and refuses writes."}
+          - exp_labels: {severity: critical, instance: alone}
+            exp_annotations: {summary: "Node alone is full, and refuses writes."}
+
   - name: another program's target is not ours
     interval: 1m
     input_series:

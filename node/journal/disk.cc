@@ -1,5 +1,8 @@
 #include "node/journal/disk.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "common/base/failpoint.h"
 #include "common/base/log.h"
 #include "common/base/numbers.h"
@@ -44,9 +47,11 @@ struct Disk::Draft {
   Instant began = SteadyNow();
 };
 
-Disk::Disk(EventLoop& loop, SnapshotQueue& snapshots, JournalFiles files, const Recovered& recovered)
+Disk::Disk(EventLoop& loop, SnapshotQueue& snapshots, JournalFiles files, const Recovered& recovered,
+           DiskStalls& stalls)
     : loop_(loop),
       snapshots_(snapshots),
+      stalls_(stalls),
       files_(std::move(files)),
       number_(recovered.log),
       log_bytes_(recovered.log_bytes),
@@ -56,6 +61,7 @@ Disk::Disk(EventLoop& loop, SnapshotQueue& snapshots, JournalFiles files, const 
       timer_(loop) {
   const std::string fault = FaultOf([&] {
     files_.SetWhole(whole_ ? JournalFiles::Whole::kUntilReboot : JournalFiles::Whole::kNo);
+    files_.ResetSynced(number_);
     OpenLog();
   });
   if (!fault.empty()) GiveUpLog(fault);
@@ -67,7 +73,7 @@ Disk::~Disk() {
   syncer_.Run([files = files_, last = log_, whole = whole_] {
     if (!last) return;
     const std::string fault = FaultOf([&] {
-      last->Sync();
+      last->Sync(last->end());
       if (whole) files.SetWhole(JournalFiles::Whole::kSynced);
     });
     if (!fault.empty()) log::Error("{}", fault);
@@ -75,19 +81,28 @@ Disk::~Disk() {
 }
 
 void Disk::OpenLog() {
+  const StallTimer::Scope timed(stalls_.engine);
+  failed_ = false;
   auto old = std::exchange(log_, std::make_shared<LogFile>(files_, number_));
   syncer_.Run([this, old = std::move(old)] {
     const std::string fault = FaultOf([&] {
-      if (old) old->Sync();
+      if (old) old->Sync(old->end());
       files_.SyncDirectory();
     });
     if (!fault.empty()) loop_.Post([this, fault] { GiveUpLog(fault); });
   });
 }
 
+// Closing a file may wait for the disk too.
+void Disk::CloseLog() {
+  syncer_.Run([closed = std::move(log_)] {});
+  log_.reset();
+}
+
 void Disk::GiveUpLog(const std::string& fault) {
   log::Error("{}; writes are refused until a snapshot succeeds", fault);
-  log_.reset();
+  failed_ = true;
+  CloseLog();
   StoreWhole();
 }
 
@@ -95,7 +110,7 @@ void Disk::SetWhole(bool whole) {
   if (std::exchange(whole_, whole) != whole) StoreWhole();
 }
 
-// If this fails, so will the log.
+// A failure is not reported here, since the log's next write or sync will fail too.
 void Disk::StoreWhole() {
   const auto whole = whole_ && log_ ? JournalFiles::Whole::kUntilReboot : JournalFiles::Whole::kNo;
   syncer_.Run([this, whole] { FaultOf([&] { files_.SetWhole(whole); }); });
@@ -103,13 +118,23 @@ void Disk::StoreWhole() {
 
 Status Disk::Admit(size_t bytes) {
   if (!log_) return Error::kDiskFailed;
+  const StallTimer::Scope timed(stalls_.engine);
   const bool fits = log_->Reserve(bytes + kSpareRoom);
   if (fits == full_) {
-    fits ? log::Info("the disk has room again")
-         : log::Error("no room for the log in {}; writes are refused", files_.directory().string());
+    if (fits) {
+      log::Info("the disk has room again");
+    } else {
+      log::Error("no room for the log in {}; writes are refused", files_.directory().string());
+    }
   }
   full_ = !fits;
+  if (full_) refused_bytes_ = bytes;
   return fits ? Status() : Error::kDiskFull;
+}
+
+void Disk::Write(std::string_view records) {
+  const StallTimer::Scope timed(stalls_.engine);
+  log_->Append(records, stalls_.engine);
 }
 
 bool Disk::Append(std::string_view records, uint64_t round) {
@@ -117,7 +142,7 @@ bool Disk::Append(std::string_view records, uint64_t round) {
     if (draft_ && draft_->replaces_log) unlogged_.Append(records);
     return false;
   }
-  if (const std::string fault = FaultOf([&] { log_->Append(records); }); !fault.empty()) {
+  if (const std::string fault = FaultOf([&] { Write(records); }); !fault.empty()) {
     GiveUpLog(fault);
     return false;
   }
@@ -136,8 +161,12 @@ void Disk::Sync() {
   if (!log_ || synced_round_ == appended_round_) return;
   sync_again_ = std::exchange(syncing_, true);
   if (sync_again_) return;
-  syncer_.Run([this, file = log_, round = appended_round_] {
-    loop_.Post([this, round, fault = FaultOf([&] { file->Sync(); })] {
+  stalls_.sync.Begin();
+  syncer_.Run([this, file = log_, end = log_->end(), round = appended_round_] {
+    const std::string fault = FaultOf([&] { file->Sync(end); });
+    // Here and not on the engine's thread, which may be in a long command.
+    stalls_.sync.End();
+    loop_.Post([this, round, fault] {
       syncing_ = false;
       if (!fault.empty()) return GiveUpLog(fault);
       if (log_) synced_round_ = round;
@@ -149,7 +178,9 @@ void Disk::Sync() {
 void Disk::Tick() {
   Sync();
   if (log_) log_->ForgetRoom();
-  if (full_) std::ignore = Admit(0);
+  // It stays full until a write like the refused one would fit. One huge write does not count for more than this.
+  constexpr size_t kLargestProbe = 1 << 20;
+  if (full_) std::ignore = Admit(std::min(refused_bytes_, kLargestProbe));
   if (!log_ && !draft_ && !replacing_ && SteadyNow() >= retry_at_) RequestSnapshot();
 }
 
@@ -166,9 +197,9 @@ SnapshotSink& Disk::Replace() {
   DropDraft();
   replacing_ = true;
   whole_ = false;
-  log_.reset();
+  CloseLog();
   StoreWhole();
-  // They would only take room.
+  // The old files are of no more use, and the new snapshot may need their room.
   compressor_.Run([this] { FaultOf([&] { files_.RemoveBefore(UINT64_MAX); }); });
   return *this;
 }
@@ -209,9 +240,12 @@ SlotSet Disk::OnSnapshotBegin(LogPosition position) {
 bool Disk::hungry() const { return draft_->waiting_bytes < draft_->window; }
 
 void Disk::OnSnapshotPart(std::string_view effects) {
-  // Writes add to a snapshot that is not hungry too. Only waiting keeps them from doubling the node's memory.
+  // Clients' writes add parts even while the compressor is behind. They wait here, or the queue would be unbounded.
   const size_t most = std::max(2 * draft_->window, heap::Used() / 64);
-  for (size_t waiting = 0; (waiting = draft_->waiting_bytes) > most;) draft_->waiting_bytes.wait(waiting);
+  for (size_t waiting = 0; (waiting = draft_->waiting_bytes) > most;) {
+    const StallTimer::Scope timed(stalls_.engine);
+    draft_->waiting_bytes.wait(waiting);
+  }
   draft_->bytes += effects.size();
   draft_->waiting_bytes += effects.size();
   compressor_.Run([this, draft = draft_, part = std::string(effects)] {
@@ -237,9 +271,9 @@ void Disk::OnSnapshotDone(const Draft& draft) {
   if (fault.empty() && draft.replaces_log) {
     fault = FaultOf([&] {
       OpenLog();
-      if (!unlogged_.empty()) log_->Append(unlogged_.view());
+      if (!unlogged_.empty()) Write(unlogged_.view());
     });
-    if (!fault.empty()) log_.reset();
+    if (!fault.empty()) CloseLog();
     StoreWhole();
   }
   unlogged_.Release();
@@ -254,6 +288,7 @@ void Disk::OnSnapshotDone(const Draft& draft) {
     snapshot_bytes_ = draft.bytes;
   } else {
     log::Error("a snapshot has failed: {}", fault);
+    failed_ = !log_;
     // Trying again takes at most a fifth of the time.
     retry_at_ = SteadyNow() + std::max<Instant::duration>(4 * (SteadyNow() - draft.began), Millis(log_ ? 10'000 : 500));
   }

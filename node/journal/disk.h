@@ -1,8 +1,8 @@
 // Keeps a node's records on disk: the log, its syncs, and the snapshots that compact it. For the engine's thread,
 // which only appends. Syncing and compressing each have a thread of their own.
 //
-// After a write or a sync has failed, nothing says what the log holds. It is then given up, and the disk is good again
-// once a snapshot has replaced it.
+// After a write or a sync has failed, the log's contents are unknown. It is then given up, and the disk counts as good
+// again once a snapshot has replaced it.
 #pragma once
 
 #include <atomic>
@@ -20,15 +20,15 @@ namespace ringcache {
 
 class Disk final : private SnapshotSink {
  public:
-  Disk(EventLoop& loop, SnapshotQueue& snapshots, JournalFiles files, const Recovered& recovered);
+  Disk(EventLoop& loop, SnapshotQueue& snapshots, JournalFiles files, const Recovered& recovered, DiskStalls& stalls);
 
   // Syncs, and leaves a snapshot under way unfinished.
   ~Disk() override;
 
   // Whether records reach the log.
   bool logging() const { return log_ != nullptr; }
-  // Having no log while a replacement comes in is no fault.
-  bool faulty() const { return (!logging() && !replacing_) || full_; }
+  // It is no fault to be without a log because the keys were dropped or are being replaced.
+  bool faulty() const { return (failed_ && !replacing_) || full_; }
 
   // What may be written without asking Admit.
   size_t room() const { return log_ && log_->room() > kSpareRoom ? log_->room() - kSpareRoom : 0; }
@@ -72,12 +72,15 @@ class Disk final : private SnapshotSink {
   void OnSnapshotDone(const Draft& draft);
   void DropDraft();
   void OpenLog();
+  void Write(std::string_view records);
+  void CloseLog();
   void GiveUpLog(const std::string& fault);
   void StoreWhole();
   void Tick();
 
   EventLoop& loop_;
   SnapshotQueue& snapshots_;
+  DiskStalls& stalls_;
   const JournalFiles files_;
   std::shared_ptr<LogFile> log_;
   uint64_t number_;  // of the newest log or snapshot
@@ -88,6 +91,8 @@ class Disk final : private SnapshotSink {
   bool syncing_ = false;
   bool sync_again_ = false;
   bool full_ = false;
+  size_t refused_bytes_ = 0;  // of the latest write that did not fit
+  bool failed_ = false;  // it has no log, because a write or a sync went wrong
   bool whole_;
 
   std::shared_ptr<Draft> draft_;

@@ -14,6 +14,12 @@ constexpr std::string_view kExtensions[] = {".log", ".snapshot", ".draft"};
 constexpr int kOriginFormat = 1;
 constexpr std::string_view kSyncedMark = "synced\n";
 
+// Always of one length, so that it can be overwritten in place. It is there twice, so that damage shows.
+std::string SyncedText(JournalFiles::Place place) {
+  const std::string line = fmt::format("{:020} {:020}\n", place.log, place.offset);
+  return line + line;
+}
+
 }  // namespace
 
 std::filesystem::path JournalFiles::PathOf(Kind kind, uint64_t number) const {
@@ -37,7 +43,7 @@ std::unique_ptr<File> JournalFiles::Create(Kind kind, uint64_t number) const {
   return file;
 }
 
-// Logs go first and the newest of them first, so that what a crash leaves of them is still some past state.
+// Logs are removed before snapshots, newest first, so that a crash in between leaves a consistent older state.
 void JournalFiles::RemoveBefore(uint64_t number) const {
   for (const Kind kind : {Kind::kDraft, Kind::kLog, Kind::kSnapshot}) {
     std::vector<uint64_t> numbers = List(kind);
@@ -89,7 +95,32 @@ void JournalFiles::WriteOrigin(const Origin& origin) const {
   file_system_->SyncDirectory(directory_.parent_path());
 }
 
-// What was written and not synced outlives a process, but not the kernel that holds it.
+// A power cut may damage this file too, which then vouches for nothing.
+std::optional<JournalFiles::Place> JournalFiles::ReadSynced() const {
+  const auto text = ReadText("synced");
+  if (!text) return std::nullopt;
+  Place place;
+  std::istringstream(*text) >> place.log >> place.offset;
+  return text == SyncedText(place) ? place : Place();
+}
+
+std::unique_ptr<File> JournalFiles::OpenSynced() const {
+  return file_system_->Open(directory_ / "synced", FileSystem::Mode::kWrite);
+}
+
+void JournalFiles::WriteSynced(File& file, Place place) { file.Write(0, SyncedText(place)); }
+
+void JournalFiles::ResetSynced(uint64_t newest_log) const {
+  Place end{newest_log, 0};
+  for (const uint64_t number : List(Kind::kLog)) {
+    const auto file = file_system_->Open(PathOf(Kind::kLog, number), FileSystem::Mode::kWrite);
+    file->Sync();
+    if (number == newest_log) end.offset = file->Size();
+  }
+  ReplaceText("synced", SyncedText(end));
+}
+
+// Writes that were not synced survive the death of the process, but not a reboot.
 bool JournalFiles::IsWhole() const {
   const auto mark = ReadText("whole");
   return mark && !mark->empty() && (mark == kSyncedMark || mark == file_system_->BootId());

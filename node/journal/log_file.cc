@@ -9,6 +9,8 @@ namespace ringcache {
 LogFile::LogFile(const JournalFiles& files, uint64_t number)
     : path_(files.PathOf(JournalFiles::Kind::kLog, number)),
       file_(files.file_system().Open(path_, FileSystem::Mode::kWrite)),
+      synced_(files.OpenSynced()),
+      number_(number),
       size_(file_->Size()) {
   if (size_ != 0) return;
   file_->Write(0, JournalFiles::kMagic);
@@ -26,15 +28,20 @@ bool LogFile::Reserve(size_t size) {
   return false;
 }
 
-void LogFile::Append(std::string_view records) {
+void LogFile::Append(std::string_view records, StallTimer& timer) {
+  constexpr size_t kPart = 4 << 20;
   if (failpoint::Reach("log-write")) throw std::runtime_error("cannot write " + path_.string());
-  file_->Write(size_, records);
+  for (size_t done = 0; done < records.size(); done += kPart) {
+    if (done != 0) timer.Begin();
+    file_->Write(size_ + done, records.substr(done, kPart));
+  }
   size_ += records.size();
 }
 
-void LogFile::Sync() const {
+void LogFile::Sync(JournalFiles::Place end) const {
   if (failpoint::Reach("log-sync")) throw std::runtime_error("cannot sync " + path_.string());
   file_->Sync();
+  JournalFiles::WriteSynced(*synced_, end);
 }
 
 }  // namespace ringcache

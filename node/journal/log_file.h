@@ -2,6 +2,7 @@
 // write can be refused. Failures throw. Sync is for any thread, and the rest for one.
 #pragma once
 
+#include "node/journal/disk_stalls.h"
 #include "node/journal/journal_files.h"
 
 namespace ringcache {
@@ -20,12 +21,19 @@ class LogFile {
   // The next Reserve asks the system again, whose limits may have changed.
   void ForgetRoom() { reserved_ = 0; }
 
-  void Append(std::string_view records);
-  void Sync() const;
+  JournalFiles::Place end() const { return {number_, size_}; }
+
+  // It restarts `timer` whenever a part is written, so that a long write which makes progress is no stall.
+  void Append(std::string_view records, StallTimer& timer);
+
+  // Also records that the log is synced up to `end`, which must have been taken before this call.
+  void Sync(JournalFiles::Place end) const;
 
  private:
   std::filesystem::path path_;
   std::unique_ptr<File> file_;
+  std::unique_ptr<File> synced_;
+  uint64_t number_;
   uint64_t size_;
   uint64_t reserved_ = 0;
 };

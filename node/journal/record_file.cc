@@ -14,7 +14,8 @@ RecordFile::RecordFile(FileSystem& file_system, std::filesystem::path path)
   constexpr std::string_view kMagic = JournalFiles::kMagic;
   Fill(kMagic.size());
   const std::string_view magic = buffer_.view().substr(0, kMagic.size());
-  if (magic == kMagic) {
+  format_1_ = magic == JournalFiles::kFormat1Magic;
+  if (magic == kMagic || format_1_) {
     Skip(magic.size());
   } else if (magic.size() == kMagic.size() && magic.starts_with("ringcache 0") && magic.ends_with('\n') &&
              magic.find_first_not_of("0123456789", kMagic.find('0')) == magic.size() - 1) {
@@ -54,7 +55,7 @@ std::optional<Record> RecordFile::Next() {
   return record;
 }
 
-// A sound header is believed about its size, since a client's value may itself look like a record.
+// A record with a sound header is skipped whole, since a client's value may itself look like a record.
 void RecordFile::SkipDamage() {
   while (!at_end()) {
     const Record record = Peek();

@@ -15,10 +15,11 @@ struct Recovered {
   uint64_t log = 1;             // the number of the one to go on with
   uint64_t log_bytes = 0;       // since the snapshot
   uint64_t snapshot_bytes = 0;  // before compression
-  bool whole = false;
+  bool whole = false;           // it has every write that the node acknowledged
 };
 
-// Passes all effects to `apply`, in order. It trims a torn tail, and throws on any other damage.
+// Passes all effects to `apply`, in order. Damage after the last sync is a torn tail: the logs are trimmed there, even
+// if sound records follow, since a power cut loses pages in any order. It throws on any other damage.
 Recovered Recover(const JournalFiles& files, const std::function<void(std::string_view)>& apply);
 
 struct Repair {

@@ -30,8 +30,14 @@ void CommitPipeline::Open(const JournalFiles& files, Persistence persistence) {
   changes_saved_ = keyspace.counters().changes;
   recovered_whole_ = recovered.whole;
   syncs_always_ = persistence == Persistence::kAlways;
-  disk_.emplace(loop_, snapshots_, files, recovered);
+  disk_.emplace(loop_, snapshots_, files, recovered, stalls_);
   room_ = 0;
+}
+
+void CommitPipeline::DescribeStalls(NodeState& state) const {
+  const bool sync_stalled = stalls_.sync.stalled();
+  state.disk_stalled = stalls_.engine.stalled() || (sync_stalled && syncs_always_);
+  state.sync_late = sync_stalled && !state.disk_stalled;
 }
 
 uint64_t CommitPipeline::NextRound() {
@@ -54,7 +60,7 @@ void CommitPipeline::set_wants_records(bool wanted) {
   CloseRecord();
   journal.set_on(wanted);
   const uint64_t changes = engine_.keyspace().counters().changes;
-  // Changes that no record tells of leave a gap in the history.
+  // Changes were made while the journal was off. Skipping a number keeps a replica from going on without them.
   if (wanted && changes != changes_recorded_) {
     journal.SkipRecord();
     backlog_.Clear();
@@ -129,7 +135,7 @@ void CommitPipeline::EndTurn() {
   if (disk_) {
     const bool unsynced = disk_->synced_round() < sync_needed_;
     if (unsynced) disk_->Sync();
-    // These clients' writes have run, and may not be confirmed. All that can be said is nothing.
+    // These writes ran but were not logged, so neither OK nor an error would be true. Their connections are closed.
     if (std::exchange(log_failed_, false) || (unsynced && !disk_->logging())) {
       held_replies_.DropHeld();
       sync_needed_ = 0;

@@ -1,12 +1,15 @@
 // Takes the engine's records to where they must go, and holds replies until they are there. At the end of each turn it
-// seals one record, writes it to the log, and passes it to the copies. Every stream to a client, and every
-// acknowledgement to another node, goes through its gate.
+// closes one record, writes it to the log, and passes it to the replicas. The output of every stream to a client, and
+// every acknowledgement to another node, waits in its HeldReplies.
 //
-// A round names a moment that can be waited for: it is the steady clock in microseconds, and never repeats.
+// A round is a number that a reply can wait for, until the log is synced or the replicas have acknowledged up to it.
+// It is taken from the steady clock in microseconds, and never repeats.
 #pragma once
 
+#include <atomic>
 #include <optional>
 
+#include "common/cluster/cluster_status.h"
 #include "common/cluster/settings.h"
 #include "common/net/event_loop.h"
 #include "node/engine/dispatch/engine.h"
@@ -23,7 +26,7 @@ class CommitPipeline final : private Durability {
     virtual ~Copies() = default;
     virtual void Forward(const Record& record) = 0;
 
-    // After the turn's record, if any, was forwarded. It tells the gate what this turn's replies must wait for.
+    // After the turn's record, if any, was forwarded. It tells HeldReplies what this turn's replies must wait for.
     virtual void EndTurn(bool has_replies) = 0;
 
     // The latest round that all who are waited for have acknowledged.
@@ -47,6 +50,9 @@ class CommitPipeline final : private Durability {
   LogPosition position() const { return engine_.journal().position(); }
   bool recovered_whole() const { return recovered_whole_; }
 
+  // Sets `disk_stalled` and `sync_late`. Any thread may call this.
+  void DescribeStalls(NodeState& state) const;
+
   uint64_t NextRound();
   static Instant TimeOf(uint64_t round) { return Instant(Micros(round)); }
 
@@ -63,7 +69,7 @@ class CommitPipeline final : private Durability {
   // For a replica: applies and logs its primary's next record. `applied` bytes of its body have been applied already.
   void Adopt(const Record& record, size_t applied = 0);
 
-  // Forgets all keys and records. Wipe leaves the disk to the caller, who has others to put there.
+  // Forgets all keys and records. Forget also empties the disk. After Wipe, the caller replaces the files.
   void Forget();
   void Wipe();
 
@@ -85,6 +91,7 @@ class CommitPipeline final : private Durability {
   HeldReplies held_replies_;
   Backlog backlog_;
   SnapshotQueue snapshots_;
+  DiskStalls stalls_;
   std::optional<Disk> disk_;
   Copies* copies_ = nullptr;
   uint64_t round_ = 0;
@@ -92,7 +99,7 @@ class CommitPipeline final : private Durability {
   uint64_t changes_recorded_ = 0;
   uint64_t changes_saved_ = 0;
   uint64_t saves_seen_ = 0;
-  bool syncs_always_ = false;
+  std::atomic<bool> syncs_always_ = false;
   bool recovered_whole_ = false;
   bool log_failed_ = false;  // for a write of this turn
   bool turn_requested_ = false;

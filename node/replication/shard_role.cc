@@ -6,7 +6,7 @@
 
 namespace ringcache {
 
-// The process before this one may have granted a lease.
+// The process before this one may have granted a read lease.
 ShardRole::ShardRole(CommitPipeline& pipeline, ShardClock& clock, Copy self, std::function<void()> changed)
     : pipeline_(pipeline),
       clock_(clock),
@@ -47,10 +47,13 @@ void ShardRole::Follow(const MapPointer& map, bool asynchronous) {
     pipeline_.disk()->SetWhole(true);
 }
 
-void ShardRole::FollowInSyncSet(const ClusterMap& map) {
+bool ShardRole::KeepsItsTerm(const ClusterMap& map) const {
   const Shard* const shard = map.ShardOf(self_.node);
-  if (primary_ && shard != nullptr && shard->id == shard_ && shard->term == primary_->term())
-    primary_->FollowInSyncSet(map, *shard);
+  return primary_ && shard != nullptr && shard->id == shard_ && shard->term == primary_->term();
+}
+
+void ShardRole::FollowInSyncSet(const ClusterMap& map) {
+  if (KeepsItsTerm(map)) primary_->FollowInSyncSet(map, *map.ShardOf(self_.node));
 }
 
 void ShardRole::Replicate(const ClusterMap& map, const Shard& shard) {
@@ -73,7 +76,6 @@ void ShardRole::Accept(std::string_view hello_text, OwnedStream stream) {
 void ShardRole::Describe(NodeState& state) const {
   state.position = pipeline_.position();
   state.log_whole = pipeline_.recovered_whole();
-  state.disk_failed = pipeline_.disk() != nullptr && pipeline_.disk()->faulty();
   if (follower_ && follower_->lost()) state.lost_term = follower_->term();
   if (primary_) primary_->Describe(state);
 }

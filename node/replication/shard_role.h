@@ -18,6 +18,9 @@ class ShardRole {
   // no SCRIPT KILL could come in.
   void FollowInSyncSet(const ClusterMap& map);
 
+  // Whether it is a primary, and still is in that map, in the same term.
+  bool KeepsItsTerm(const ClusterMap& map) const;
+
   // A call from another node.
   void Accept(std::string_view hello, OwnedStream stream);
 

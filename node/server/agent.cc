@@ -46,7 +46,7 @@ class Agent::Service final : public v1::Agent::Service {
     while (!changed_.wait_for(lock, kReportPeriod, [&] { return stopping_ || state_.epoch >= request->min_epoch(); })) {
       if (context->IsCancelled()) return grpc::Status::CANCELLED;
     }
-    *reply = ToProto(state_);
+    *reply = ToProto(WithStalls(state_));
     if (!fresh) return grpc::Status::OK;
     const NodeState now = stats.get();
     reply->set_keys(now.keys);
@@ -73,7 +73,7 @@ class Agent::Service final : public v1::Agent::Service {
       reported = version_;
       const NodeState state = state_;
       lock.unlock();
-      *report.mutable_state() = ToProto(state);
+      *report.mutable_state() = ToProto(WithStalls(state));
       report.set_busy_millis(BusyMillis());
     } while (stream->Write(report));
     return grpc::Status::CANCELLED;
@@ -92,6 +92,12 @@ class Agent::Service final : public v1::Agent::Service {
   }
 
  private:
+  // An engine that waits for its disk publishes nothing.
+  NodeState WithStalls(NodeState state) const {
+    runner_.DescribeStalls(state);
+    return state;
+  }
+
   uint64_t BusyMillis() const { return std::chrono::duration_cast<Millis>(runner_.loop().BusyFor()).count(); }
 
   uint64_t incarnation_;

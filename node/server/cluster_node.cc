@@ -52,11 +52,7 @@ Settings ClusterNode::SettingsBy(const ClusterMap& map) const {
 
 void ClusterNode::Follow(MapPointer map) {
   if (map_ && map->epoch <= map_->epoch) return;
-  // A script must end with the slots that it began with.
-  if (runner_.engine().busy()) {
-    role_.FollowInSyncSet(*map);
-    return map_timer_.After(Millis(5), [this, map] { Follow(map); });
-  }
+  if (runner_.engine().busy()) return FollowAfterScript(map);
   if (!map_) {
     if (!storage_.Begin(map->hash_seed)) return host_.OnStopped("the journal in --dir belongs to another cluster");
     host_.OnAdmitted();
@@ -72,6 +68,18 @@ void ClusterNode::Follow(MapPointer map) {
   links_.Follow(*map_, self_);
   role_.Follow(map_, settings.async_replication);
   Review();
+}
+
+// A script must end with the slots that it began with, so the map waits for it. If the node has lost its term, nothing
+// that the script does can count any more, and it is ended.
+void ClusterNode::FollowAfterScript(const MapPointer& map) {
+  ScriptRunner& scripts = runner_.engine().scripts();
+  if (role_.KeepsItsTerm(*map)) {
+    role_.FollowInSyncSet(*map);
+  } else if (!scripts.Kill(scripts.busy() == Error::kBusyFunction).ok()) {
+    return host_.OnRestartNeeded();
+  }
+  map_timer_.After(Millis(5), [this, map] { Follow(map); });
 }
 
 void ClusterNode::Changed() {
@@ -114,6 +122,9 @@ void ClusterNode::Review() {
                   .leaving = leave_by_ && !router_stops_too_,
                   .linked_routers = links_.LinkedRouters()};
   role_.Describe(state);
+  runner_.DescribeFaults(state);
+  // A replica takes whatever its primary sends.
+  state.out_of_memory &= primary != nullptr;
   if (left_alone && primary != nullptr && primary->stopped()) state.handed_over_term = primary->term();
   host_.OnState(state);
   review_timer_.After(Millis(halts || leave_by_ ? 10 : 250), [this] { Review(); });

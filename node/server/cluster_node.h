@@ -29,6 +29,10 @@ class ClusterNode {
     // The node has done its last work, and its loop should stop. `fault` is empty if it was told to leave.
     virtual void OnStopped(const std::string& fault) = 0;
 
+    // The node has lost its term in the middle of a script that has written. Its keys hold half of the script's writes
+    // and its journal holds none, so it must stop now and start again as a new incarnation.
+    virtual void OnRestartNeeded() { OnStopped({}); }
+
     // Whether some router is sending maps.
     virtual bool HearsRouters() const = 0;
   };
@@ -57,6 +61,9 @@ class ClusterNode {
 
  private:
   Settings SettingsBy(const ClusterMap& map) const;
+
+  // For a map that comes while a script is suspended.
+  void FollowAfterScript(const MapPointer& map);
 
   // Has Review run soon.
   void Changed();

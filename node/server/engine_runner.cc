@@ -16,6 +16,14 @@ EngineRunner::EngineRunner(EventLoop& loop, const Clock& clock, bool standalone)
 
 void EngineRunner::MeasureFootprint() { engine_.memory().SetFootprint(ResidentBytes()); }
 
+void EngineRunner::DescribeFaults(NodeState& state) {
+  state.disk_failed = pipeline_.disk() != nullptr && pipeline_.disk()->faulty();
+  state.out_of_memory = engine_.memory().exhausted();
+  state.script_unkillable = engine_.scripts().unkillable();
+  state.script_busy = engine_.busy() && !state.script_unkillable;
+  DescribeStalls(state);
+}
+
 void EngineRunner::Wake() {
   if (std::exchange(posted_, true)) return;
   loop_.Post([this] {

@@ -17,6 +17,11 @@ class EngineRunner {
   // Once the process has everything but keys.
   void MeasureFootprint();
 
+  // Sets the flags of kNodeFaults. DescribeStalls sets only those that show while the engine's thread is blocked, and
+  // any thread may call it.
+  void DescribeFaults(NodeState& state);
+  void DescribeStalls(NodeState& state) const { pipeline_.DescribeStalls(state); }
+
  private:
   void Wake();
 

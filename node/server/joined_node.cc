@@ -57,10 +57,15 @@ JoinedNode::JoinedNode(const Options& options, const Security& security, const S
   membership_.emplace(options.Addresses("join"), self_, identity_, Membership::Events{on_map, on_expelled});
 }
 
-void JoinedNode::Run() {
+JoinedNode::Ending JoinedNode::Run() {
   loop_.Run();
   if (!fault_.empty()) throw std::runtime_error(fault_);
+  if (must_restart_ && !node_.leaving()) {
+    log::Warning("restarting, to end a script that has written and to drop its writes");
+    return Ending::kMustRestart;
+  }
   log::Info("stopped");
+  return Ending::kStopped;
 }
 
 void JoinedNode::Follow(const MapPointer& map) {
@@ -76,6 +81,11 @@ void JoinedNode::OnAdmitted() {
 void JoinedNode::OnState(const NodeState& state) {
   node_monitor_->Review(node_.map(), self_, state, node_.leaving(), HearsRouters());
   agent_.Publish(state);
+}
+
+void JoinedNode::OnRestartNeeded() {
+  must_restart_ = true;
+  loop_.Stop();
 }
 
 void JoinedNode::OnStopped(const std::string& fault) {

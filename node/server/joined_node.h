@@ -17,8 +17,10 @@ class JoinedNode final : private ClusterNode::Host {
  public:
   JoinedNode(const Options& options, const Security& security, const SettingTexts& settings);
 
-  // Until a signal stops it. Throws if the cluster will not have it.
-  void Run();
+  enum class Ending : uint8_t { kStopped, kMustRestart };
+
+  // Until a signal stops it, or it must start again. Throws if the cluster will not have it.
+  Ending Run();
 
  private:
   void Follow(const MapPointer& map);
@@ -26,6 +28,7 @@ class JoinedNode final : private ClusterNode::Host {
   void OnAdmitted() override;
   void OnState(const NodeState& state) override;
   void OnStopped(const std::string& fault) override;
+  void OnRestartNeeded() override;
   bool HearsRouters() const override { return membership_->connected(); }
 
   Identity identity_;
@@ -38,6 +41,7 @@ class JoinedNode final : private ClusterNode::Host {
   std::shared_ptr<grpc::Service> inspection_;
   Agent agent_;
   std::string fault_;
+  bool must_restart_ = false;
   std::optional<NodeMonitor> node_monitor_;
   std::optional<Membership> membership_;
 };

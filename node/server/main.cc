@@ -1,4 +1,10 @@
 // ringcache-node.
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
+
 #include "common/base/log.h"
 #include "common/base/process.h"
 #include "common/commands/acl_file.h"
@@ -52,7 +58,7 @@ void RunStandalone(const Options& options, SettingTexts settings) {
   std::ignore = storage.Begin(SecureRandom());
   runner.engine().OpenLibrary(0);
   StandaloneBackend backend(group, runner, settings);
-  const NodeMonitor node_monitor(monitor, runner, &group);
+  NodeMonitor node_monitor(monitor, runner, &group);
   loop.OnSignals({SIGINT, SIGTERM}, [&](int) { loop.Stop(); });
   listener.Accept([&](Descriptor socket) {
     if (IsScarceDescriptor(socket.get())) return;
@@ -65,7 +71,17 @@ void RunStandalone(const Options& options, SettingTexts settings) {
   log::Info("stopped");
 }
 
-int Main(const std::vector<std::string>& arguments) {
+// Keeps the process id, so that whatever supervises the node has nothing to do.
+[[noreturn]] void Restart(char** argv) {
+  // By its path the process keeps its name. That fails if an upgrade has replaced the file.
+  constexpr const char* kThisProgram = "/proc/self/exe";
+  execv(std::filesystem::read_symlink(kThisProgram).c_str(), argv);
+  execv(kThisProgram, argv);
+  throw std::system_error(errno, std::generic_category(), "cannot restart");
+}
+
+int Main(int argc, char** argv) {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
   const std::vector<Option> for_clients = Join({SettingOptions(Setting::Holder::kFrontEnd), ClientTlsOptions()});
   const Option port = {"port", "PORT", "6379",
                        "for clients; with --join, for routers' links, and a free one unless given"};
@@ -88,7 +104,8 @@ int Main(const std::vector<std::string>& arguments) {
     const Security security(*options, Security::Role::kJoinedNode);
     security.RefuseOpenPorts(false);
     security.WarnOfGaps();
-    JoinedNode(*options, security, settings).Run();
+    const JoinedNode::Ending ending = JoinedNode(*options, security, settings).Run();
+    if (ending == JoinedNode::Ending::kMustRestart) Restart(argv);
   } else {
     RunStandalone(*options, std::move(settings));
   }
@@ -99,5 +116,5 @@ int Main(const std::vector<std::string>& arguments) {
 }  // namespace ringcache
 
 int main(int argc, char** argv) {
-  return ringcache::RunProgram("ringcache-node", [&] { return ringcache::Main({argv + 1, argv + argc}); });
+  return ringcache::RunProgram("ringcache-node", [&] { return ringcache::Main(argc, argv); });
 }

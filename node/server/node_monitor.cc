@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/cluster/node_faults.h"
 #include "common/monitor/stat_metrics.h"
 
 namespace ringcache {
@@ -24,7 +25,6 @@ constexpr StatMetric kEngineMetrics[] = {
     {"master_repl_offset", "journal_sequence", "The number of the latest record."},
     {"aof_enabled_max", "persistence_enabled", "Whether the journal is kept on disk."},
     {"aof_current_size", "journal_log_bytes", "The size of the log on disk."},
-    {"aof_write_failed_max", "disk_failed", "Whether writes are refused because the log cannot be written."},
     {"rdb_saves", "snapshots_total", "Snapshots that were written."},
     {"rdb_bgsave_in_progress_max", "snapshot_running", "Whether a snapshot is being written."},
     {"rdb_save_failed_max", "snapshot_failed", "Whether the latest snapshot failed."},
@@ -50,16 +50,29 @@ NodeMonitor::NodeMonitor(Monitor& monitor, EngineRunner& runner, FrontEndGroup* 
     : monitor_(monitor),
       engine_loop_(runner.loop()),
       standalone_(clients != nullptr),
-      stats_(monitor.loop(), [&runner, clients](const Reading<Stats>::Supply& supply) {
-        runner.loop().Post([&runner, clients, supply] {
-          Stats stats;
-          runner.engine().Report(stats);
-          stats.Add("eventloop_duration_max", runner.loop().longest_turn().count());
-          clients != nullptr ? ReportClients(*clients, stats, supply) : supply(stats);
-        });
-      }) {
+      stats_(monitor.loop(),
+             [&runner, clients](const Reading<Stats>::Supply& supply) {
+               runner.loop().Post([&runner, clients, supply] {
+                 Stats stats;
+                 runner.engine().Report(stats);
+                 stats.Add("eventloop_duration_max", runner.loop().longest_turn().count());
+                 if (clients == nullptr) return supply(stats);
+                 ReportClients(*clients, stats, supply);
+               });
+             }),
+      faults_(runner),
+      fault_timer_(runner.loop()) {
   monitor.Attach(*this, clients);
-  standalone_ ? monitor.SetWhyNotReady({}) : Review(nullptr, {}, {}, false, false);
+  if (!standalone_) {
+    Review(nullptr, {}, {}, false, false);
+    return;
+  }
+  monitor.SetWhyNotReady({});
+  fault_timer_.Every(Millis(250), [this, &runner] {
+    NodeState state;
+    runner.DescribeFaults(state);
+    faults_.Update(state);
+  });
 }
 
 void NodeMonitor::Review(const MapPointer& map, const Member& self, const NodeState& state, bool stopping,
@@ -70,8 +83,9 @@ void NodeMonitor::Review(const MapPointer& map, const Member& self, const NodeSt
                           : !map    ? "no router has admitted it yet"
                           : cut_off ? "it reaches neither its primary nor a router"
                                     : WhyNodeIsNotReady(*map, self.id));
+  faults_.Update(state);
   const std::lock_guard lock(mutex_);
-  place_ = {{}, state, hears_routers};
+  place_ = {{}, hears_routers};
   if (map) place_.labels = NodeLabels(*map, self);
 }
 
@@ -83,13 +97,16 @@ void NodeMonitor::Expose(Metrics& metrics) const {
     ExposeWork(*stats, metrics);
     if (standalone_) ExposeClients(*stats, metrics);
   }
+  const NodeState state = faults_.Current();
+  for (const NodeFault& fault : kNodeFaults)
+    metrics.Add(fault.name, fmt::format("Whether the node {}.", fault.symptom), state.*fault.flag);
   if (standalone_) return;
   const std::lock_guard lock(mutex_);
   if (!place_.labels.empty()) metrics.Add("node_info", "The node's place in its cluster.", 1, place_.labels);
   metrics.Add("node_hears_routers", "Whether some router sends it the map.", place_.hears_routers);
-  metrics.Add("node_epoch", "The epoch of the map that it follows.", place_.state.epoch);
-  metrics.Add("node_moved_keys_total", "Keys that it has sent to other shards.", place_.state.moved_keys);
-  metrics.Add("node_moved_bytes_total", "Bytes that it has sent to other shards.", place_.state.moved_bytes);
+  metrics.Add("node_epoch", "The epoch of the map that it follows.", state.epoch);
+  metrics.Add("node_moved_keys_total", "Keys that it has sent to other shards.", state.moved_keys);
+  metrics.Add("node_moved_bytes_total", "Bytes that it has sent to other shards.", state.moved_bytes);
 }
 
 }  // namespace ringcache

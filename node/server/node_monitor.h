@@ -1,4 +1,6 @@
-// What a node tells over HTTP: whether it is ready, and its metrics.
+// What a node tells over HTTP: whether it is ready, and its metrics. It also has the node's faults logged.
+//
+// A fault never makes a node unready: a rollout, which may be the cure, would then wait for ever.
 #pragma once
 
 #include <mutex>
@@ -7,6 +9,7 @@
 #include "common/cluster/cluster_status.h"
 #include "common/monitor/monitor.h"
 #include "node/server/engine_runner.h"
+#include "node/server/fault_watch.h"
 
 namespace ringcache {
 
@@ -28,7 +31,6 @@ class NodeMonitor final : private Monitor::Subject {
  private:
   struct Place {
     Metrics::Labels labels;
-    NodeState state;
     bool hears_routers = false;
   };
 
@@ -41,6 +43,8 @@ class NodeMonitor final : private Monitor::Subject {
   Reading<Stats> stats_;
   mutable std::mutex mutex_;
   Place place_;
+  FaultWatch faults_;
+  Timer fault_timer_;  // only a standalone node needs it
 };
 
 }  // namespace ringcache

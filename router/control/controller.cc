@@ -4,6 +4,7 @@
 
 #include "common/base/failpoint.h"
 #include "common/base/log_format.h"
+#include "common/cluster/node_faults.h"
 
 namespace ringcache {
 namespace {
@@ -31,12 +32,16 @@ Controller::Controller(MapStore& store)
 
 void Controller::Run(const std::stop_token& stop) {
   MapPointer followed;
+  Observations last_seen;
   bool failing = false;
   while (wakeup_.Sleep(stop, kDecisionPeriod)) {
     const MapPointer map = store_.Latest();
     if (std::exchange(followed, map) != map) watch_.Follow(*map);
     try {
-      Store(Decide(*map, watch_.Observe(), timers_, watch_.now()), map->epoch);
+      Observations seen = watch_.Observe();
+      for (const auto& [id, node] : seen) LogFaultChanges("node " + id, last_seen[id].state, node.state);
+      last_seen = std::move(seen);
+      Store(Decide(*map, last_seen, timers_, watch_.now()), map->epoch);
       failing = false;
     } catch (const std::exception& error) {
       if (!std::exchange(failing, true))

@@ -1,5 +1,5 @@
 // The next map while it is being decided: a copy of the present one, what is known of its nodes, the edits that
-// several decisions share, and a note of the cause of each change. It does no I/O, and reads no clock.
+// several decisions share, and a record of the cause of each change. It does no I/O, and reads no clock.
 #pragma once
 
 #include <fmt/core.h>
@@ -25,7 +25,10 @@ struct SeenNode {
   bool down() const { return health == Health::kSilent || health == Health::kDead; }
 
   // It is not about to stop, and can keep what it is given.
-  bool sound() const { return alive() && !state->leaving && !state->disk_failed; }
+  bool sound() const {
+    return alive() && !state->leaving && !state->disk_failed && !state->disk_stalled && !state->diverged;
+  }
+  bool in_long_script() const { return state->script_busy || state->script_unkillable; }
   bool employable() const { return sound() && !member->draining; }
 };
 

@@ -8,7 +8,7 @@
 namespace ringcache {
 namespace {
 
-// For a replica that is restarting to get its place back.
+// For a replica that is restarting, or whose disk has stalled, to get its place back.
 constexpr Millis kReplicaGrace(5000);
 
 constexpr std::string_view kToSpread = "to spread the copies over hosts and zones";
@@ -39,6 +39,12 @@ int Crowding(const SeenNode& node, const Crew& crew, const SeenNode* without = n
     if (keeper != &node && keeper != without) sum += Closeness(node, *keeper);
   }
   return sum;
+}
+
+std::string_view WhyUnwanted(const SeenNode& replica) {
+  if (replica.member->draining) return "because it is being drained";
+  if (!replica.alive()) return "because it has stayed away";
+  return replica.state->disk_failed ? "because its disk has failed" : "because its disk has stalled";
 }
 
 class Placement {
@@ -72,7 +78,7 @@ class Placement {
     for (const std::string& id : shard.replicas) {
       const SeenNode& replica = draft_.node(id);
       // While the primary keeps it in sync, it is only this router that cannot see it.
-      const bool lost = !replica.alive() && !IsListedInSync(shard, id) &&
+      const bool lost = (!replica.alive() || replica.state->disk_stalled) && !IsListedInSync(shard, id) &&
                         timers_.RanOut({WaitTimers::For::kReplica, shard.id, id}, kReplicaGrace);
       (lost || unfit(replica) ? crew.others : crew.keepers).push_back(&replica);
     }
@@ -132,10 +138,7 @@ class Placement {
                                 ? in_sync >= wanted_ || (draining && in_sync != 0 && in_sync == crew.keepers.size())
                                 : draining || crew.keepers.size() >= wanted_;
       if (!relieved || node->id() == crew.shard->successor) continue;
-      Dismiss(crew, *node,
-              draining        ? "because it is being drained"
-              : node->alive() ? "because its disk has failed"
-                              : "because it has stayed away");
+      Dismiss(crew, *node, WhyUnwanted(*node));
     }
   }
 

@@ -40,11 +40,21 @@ void ReleaseLeavingReplicas(MapDraft& draft, Shard& shard) {
   }
 }
 
+// For a primary that answers but cannot hand over. As after a crash, the successor has every acknowledged write and
+// waits out its read lease, and the old primary can commit nothing without it.
+void Depose(MapDraft& draft, Shard& shard, const SeenNode& successor, std::string_view trouble) {
+  draft.Say(MapEvent::Kind::kPromotion, "shard {}: node {} is the primary, because node {} {}", shard.id,
+            successor.id(), shard.primary, trouble);
+  draft.Promote(shard, successor);
+}
+
 void ConsiderHandover(MapDraft& draft, Shard& shard, const SeenNode& primary) {
   if (primary.employable()) return;
   const SeenNode* const successor = draft.ChooseSuccessor(shard);
   if (successor == nullptr) return;
-  if (!primary.sound()) {
+  if (primary.state->disk_stalled) {
+    Depose(draft, shard, *successor, "has a stalled disk");
+  } else if (!primary.sound()) {
     draft.BeginHandover(shard, *successor, primary.state->leaving ? "it is stopping" : "its disk has failed");
   } else if (successor->employable()) {
     draft.BeginHandover(shard, *successor, "it is being drained");
@@ -61,7 +71,16 @@ void FinishHandover(MapDraft& draft, WaitTimers& timers, Shard& shard, const See
     if (!primary.sound()) std::erase(in_sync, primary.copy());
     draft.Promote(shard, successor);
     shard.in_sync = std::move(in_sync);
-  } else if (timers.RanOut({WaitTimers::For::kHandover, shard.successor_since, shard.successor}, kHandoverLimit)) {
+    return;
+  }
+  const bool overdue =
+      timers.RanOut({WaitTimers::For::kHandover, shard.successor_since, shard.successor}, kHandoverLimit);
+  const bool can_take_over = successor.sound() && IsInSync(shard, successor);
+  if (can_take_over && primary.state->disk_stalled) {
+    Depose(draft, shard, successor, "has a stalled disk");
+  } else if (can_take_over && (primary.in_long_script() || (overdue && primary.state->epoch < shard.successor_since))) {
+    Depose(draft, shard, successor, "is too busy to hand over");
+  } else if (overdue) {
     draft.Say(MapEvent::Kind::kAlarm, "shard {}: the handover to node {} is off, because it took too long", shard.id,
               successor.id());
     EndHandover(shard);
@@ -72,7 +91,7 @@ void FinishHandover(MapDraft& draft, WaitTimers& timers, Shard& shard, const See
 struct Survivors {
   const SeenNode* intact = nullptr;   // it ran all along, and has lost the primary too
   const SeenNode* whole = nullptr;    // it has restarted with all of its log
-  const SeenNode* highest = nullptr;  // it has restarted
+  const SeenNode* highest = nullptr;  // it has restarted, or has dropped its keys
   bool undecided = false;             // one has not been heard yet, or still reaches the primary
   const SeenNode* absent = nullptr;
 };
@@ -90,6 +109,8 @@ Survivors FindSurvivors(const MapDraft& draft, const Shard& shard, bool primary_
     const bool restarted = copy.incarnation != node.member->incarnation;
     if (node.down()) {
       found.absent = &node;
+    } else if (node.alive() && node.state->diverged) {
+      keep_better(found.highest, node);
     } else if (node.alive() && restarted) {
       keep_better(found.highest, node);
       if (node.state->log_whole) keep_better(found.whole, node);
@@ -139,7 +160,11 @@ void DecidePrimaries(MapDraft& draft, WaitTimers& timers) {
     } else if (primary.alive()) {
       TakeProposal(draft, shard, primary);
       ReleaseLeavingReplicas(draft, shard);
-      shard.successor.empty() ? ConsiderHandover(draft, shard, primary) : FinishHandover(draft, timers, shard, primary);
+      if (shard.successor.empty()) {
+        ConsiderHandover(draft, shard, primary);
+      } else {
+        FinishHandover(draft, timers, shard, primary);
+      }
     }
   }
 }

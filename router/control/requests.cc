@@ -105,6 +105,23 @@ void CheckUnserved(const MapDraft& draft, const Shard& shard) {
   }
 }
 
+// A primary that loses its term ends its script. If the script has written, the node then reloads its log.
+void EndScriptInPlace(MapDraft& draft, Shard& shard) {
+  const SeenNode& primary = draft.node(shard.primary);
+  const auto persistence = primary.member->options.find("persistence");
+  if (persistence != primary.member->options.end() && ParsePersistence(persistence->second) == Persistence::kOff) {
+    Refuse(
+        "shard {} has no replica that is in sync and keeps no log, so nothing has its keys without the script's "
+        "writes. "
+        "SCRIPT KILL ends a script that has only read; restarting node {} ends any, and loses all its keys",
+        shard.id, primary.id());
+  }
+  draft.Say(MapEvent::Kind::kAlarm,
+            "shard {} has no replica that is in sync, so node {} ends its script and goes on from its log", shard.id,
+            primary.id());
+  draft.Promote(shard, primary);
+}
+
 }  // namespace
 
 void Scale(MapDraft& draft, std::optional<uint32_t> shards, std::optional<uint32_t> replicas, uint64_t rate) {
@@ -151,6 +168,7 @@ void Failover(MapDraft& draft, uint32_t shard_id, const std::string& node_id) {
   if (!shard.successor.empty()) Refuse("shard {} is already being handed over to node {}", shard_id, shard.successor);
   const SeenNode* const successor =
       node_id.empty() ? draft.ChooseSuccessor(shard) : &draft.node(NamedNode(draft, node_id).id);
+  if (successor == nullptr && draft.node(shard.primary).in_long_script()) return EndScriptInPlace(draft, shard);
   if (successor == nullptr) Refuse("shard {} has no replica that is in sync", shard_id);
   if (successor->id() == shard.primary) Refuse("node {} is the primary of shard {} already", node_id, shard_id);
   if (!IsInSync(shard, *successor)) Refuse("node {} is not an in-sync replica of shard {}", node_id, shard_id);

@@ -1,7 +1,10 @@
 #include "router/server/router_monitor.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "common/cluster/node_faults.h"
 #include "common/monitor/stat_metrics.h"
 #include "common/session/front_end.h"
 #include "router/server/status_page.h"
@@ -21,8 +24,8 @@ void ExposeTopology(const ClusterStatus& status, Metrics& metrics) {
   const Metrics::Labels cluster = {{"cluster_id", map.cluster_id}};
   size_t slots_to_move = 0;
   for (const SlotMove& move : map.PendingMoves()) slots_to_move += CountSlots(move.slots);
-  metrics.Add("cluster_healthy", "Whether every slot is served and every replica is in sync.", status.healthy(),
-              cluster);
+  metrics.Add("cluster_healthy", "Whether every slot is served, every replica is in sync, and nothing reports a fault.",
+              status.healthy(), cluster);
   metrics.Add("cluster_epoch", "Rises with each change of the map.", map.epoch, cluster);
   metrics.Add("cluster_store_up", "Whether this router can use the map's store.", status.store_fault.empty(), cluster);
   metrics.Add("cluster_routers", "Routers in the map.", map.routers.size(), cluster);
@@ -33,7 +36,8 @@ void ExposeTopology(const ClusterStatus& status, Metrics& metrics) {
               cluster);
   for (const Shard& shard : map.shards) {
     const Metrics::Labels labels = {cluster.front(), {"shard", std::to_string(shard.id)}};
-    metrics.Add("cluster_shard_served", "Whether the shard has a primary that answers.", status.Serves(shard), labels);
+    metrics.Add("cluster_shard_served", "Whether the shard has a primary that answers, or is new and has no slots yet.",
+                !status.IsDown(shard), labels);
     metrics.Add("cluster_shard_copies_in_sync", "Live copies with every acknowledged write, the primary included.",
                 status.CopiesInSync(shard), labels);
     metrics.Add("cluster_shard_slots", "Slots of database 0 that the shard owns.",
@@ -53,8 +57,10 @@ void ExposeNodes(const ClusterStatus& status, Metrics& metrics) {
     metrics.Add("cluster_node_memory_used_bytes", "Memory that counts towards its maxmemory.", state.used_memory,
                 labels);
     metrics.Add("cluster_node_memory_limit_bytes", "Its maxmemory, or 0 for no limit.", state.maxmemory, labels);
-    metrics.Add("cluster_node_disk_failed", "Whether it refuses writes because its log cannot be written.",
-                state.disk_failed, labels);
+    for (const NodeFault& fault : kNodeFaults) {
+      metrics.Add(fmt::format("cluster_node_{}", fault.name), fmt::format("Whether the node {}.", fault.symptom),
+                  state.*fault.flag, labels);
+    }
   }
 }
 

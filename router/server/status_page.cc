@@ -7,6 +7,7 @@
 #include "common/base/json_text.h"
 #include "common/base/process.h"
 #include "common/base/random.h"
+#include "common/cluster/node_faults.h"
 #include "common/monitor/stat_metrics.h"
 #include "common/session/stats/latency.h"
 
@@ -42,7 +43,7 @@ std::string MoveJson(const SlotMove& move) {
 
 std::string ShardJson(const ClusterStatus& status, const Shard& shard) {
   return fmt::format(R"({{"id":{},"served":{},"in_sync":{},"retiring":{},"successor":{},"slots":{}}})", shard.id,
-                     status.Serves(shard), status.CopiesInSync(shard), shard.retiring, JsonString(shard.successor),
+                     !status.IsDown(shard), status.CopiesInSync(shard), shard.retiring, JsonString(shard.successor),
                      SlotsJson(status.map.SlotsOf(shard.id)));
 }
 
@@ -51,13 +52,14 @@ std::string NodeJson(const ClusterStatus& status, const Member& node) {
   const auto found = status.nodes.find(node.id);
   const bool up = found != status.nodes.end();
   const NodeState state = up ? found->second : NodeState();
+  const auto faults = FaultsOf(state);
   return fmt::format(
       R"({{"id":{},"address":{},"zone":{},"host":{},"shard":{},"role":"{}","up":{},"in_sync":{},"draining":{},)"
-      R"("disk_failed":{},"keys":{},"used_memory":{},"maxmemory":{}}})",
+      R"("fault":{},"keys":{},"used_memory":{},"maxmemory":{}}})",
       JsonString(node.id), JsonString(node.address.ToString()), JsonString(node.zone), JsonString(node.host),
       shard != nullptr ? std::to_string(shard->id) : "null", RoleOf(status.map, node), up,
-      shard != nullptr && status.map.IsInSync(*shard, node.id), node.draining, state.disk_failed, state.keys,
-      state.used_memory, state.maxmemory);
+      shard != nullptr && status.map.IsInSync(*shard, node.id), node.draining,
+      JsonString(faults.empty() ? "" : faults.front()->label), state.keys, state.used_memory, state.maxmemory);
 }
 
 std::string TrafficJson(const Stats& clients, const Stats& keyspace) {
@@ -96,10 +98,12 @@ HttpResponse StatusJson(const ClusterStatus& status, std::string_view router_id,
   return {200,
           fmt::format(
               R"({{"version":"{}","router":{},"cluster":{},"epoch":{},"healthy":{},"store_fault":{},"replicas":{},)"
-              R"("missing_nodes":{},"routers":{},"shards":{},"nodes":{},"pending":{},"moving":{},"traffic":{}}})",
+              R"("missing_nodes":{},"faults":{},"routers":{},"shards":{},)"
+              R"("nodes":{},"pending":{},"moving":{},"traffic":{}}})",
               Version(), JsonString(router_id), JsonString(map.cluster_id), map.epoch, status.healthy(),
               JsonString(status.store_fault), map.shape.replicas, status.MissingNodes(),
-              JsonArray(map.routers, router_json), JsonArray(map.shards, std::bind_front(ShardJson, std::cref(status))),
+              JsonArray(FaultTexts(status), JsonString), JsonArray(map.routers, router_json),
+              JsonArray(map.shards, std::bind_front(ShardJson, std::cref(status))),
               JsonArray(map.nodes, std::bind_front(NodeJson, std::cref(status))),
               JsonArray(map.PendingMoves(), MoveJson), JsonArray(map.moves, MoveJson), TrafficJson(clients, keyspace)),
           "application/json"};

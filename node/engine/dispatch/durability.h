@@ -14,7 +14,7 @@ class Durability {
  public:
   virtual ~Durability() = default;
 
-  // Before a write of about `bytes`, with that many recorded and not yet sealed.
+  // Before a write of about `bytes`, with that many recorded and not yet in a closed record.
   Status Admit(size_t bytes) { return bytes < room_ ? Status() : AdmitSlowly(bytes); }
 
   // As Disk's. There is no number without persistence.

@@ -28,6 +28,9 @@ class ScriptRunner final : private ScriptHost {
   // The error for other commands while a script is suspended, or none.
   Error busy() const { return busy_; }
 
+  // Whether the suspended script has written, so that Kill is refused.
+  bool unkillable() const { return busy_ != Error::kNone && run_.wrote; }
+
   // Returns false if it is suspended. Resume then goes on for a slice, and delivers the reply in the end.
   bool Start(const Request& request, const Caller& caller, Reply& reply);
   void Resume();

@@ -116,7 +116,7 @@ Verdict ReportChecks(const ClusterStatus& status, const std::vector<CopyCheck>& 
   Table copies;
   Table differences;
   uint64_t restless = 0;
-  bool complete = std::ranges::all_of(status.map.shards, [&](const Shard& shard) { return status.Serves(shard); });
+  bool complete = std::ranges::none_of(status.map.shards, [&](const Shard& shard) { return status.IsDown(shard); });
   bool any_orphans = false;
   for (const CopyCheck& check : checks) {
     copies.push_back(CheckRow(check));

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
+
+#include "common/cluster/node_faults.h"
 
 namespace ringcache {
 namespace {
@@ -40,15 +43,13 @@ std::vector<std::string> Diagnose(const ClusterStatus& status) {
         fmt::format("The map cannot be stored, so nothing can fail over or move: {}", status.store_fault));
   }
   for (const Shard& shard : map.shards) {
-    if (!status.Serves(shard)) findings.push_back(WhyNotServed(status, shard));
-  }
-  for (const auto& [id, state] : status.nodes) {
-    if (state.disk_failed) findings.push_back(fmt::format("Node {} cannot write to its disk.", id));
+    if (status.IsDown(shard)) findings.push_back(WhyNotServed(status, shard));
   }
   if (const size_t missing = status.MissingNodes(); missing != 0) {
     findings.push_back(
         fmt::format("The cluster lacks {}. Each is started with: {}", CountOf(missing, "node"), JoinCommand(map)));
   }
+  std::ranges::move(FaultTexts(status), std::back_inserter(findings));
   for (const Shard& shard : map.shards) {
     const size_t copies = status.CopiesInSync(shard);
     if (!status.Serves(shard) || copies > map.shape.replicas) continue;

@@ -9,7 +9,8 @@
 
 namespace ringcache {
 
-// The gravest first. Empty if the cluster is healthy, has all its nodes and can be changed.
+// What keeps a change from finishing comes first. Empty if the cluster is healthy, has all its nodes and can be
+// changed.
 std::vector<std::string> Diagnose(const ClusterStatus& status);
 
 // Before a change that leads to `after`: tells how many nodes will have to be started, and how.

@@ -26,7 +26,7 @@ ShardAnswers AskPrimaries(const AdminClient& admin, const ClusterStatus& status,
   InParallel(status.map.shards.size(), [&](size_t index) {
     const Shard& shard = status.map.shards[index];
     const auto question = ask(shard);
-    if (!question) return;
+    if (!question || status.AwaitsFirstNode(shard)) return;
     try {
       if (!status.Serves(shard)) throw std::runtime_error("it is not served");
       v1::InspectReply reply = admin.Inspect(*status.map.PrimaryOf(shard), *question);

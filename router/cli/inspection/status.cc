@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "common/cluster/node_faults.h"
 #include "router/cli/inspection/diagnosis.h"
 #include "router/cli/invocation.h"
 #include "router/cli/subcommands.h"
@@ -25,7 +26,10 @@ Shown DatabasesOf(const ClusterMap& map, ShardId shard) {
 }
 
 Shown ShardCondition(const ClusterStatus& status, const Shard& shard) {
+  if (status.AwaitsFirstNode(shard)) return Shown::Text("no node yet").In(Tone::kWarning);
   if (!status.Serves(shard)) return Shown::Text("not served").In(Tone::kBad);
+  if (const auto faults = FaultsOf(status.nodes.at(shard.primary)); !faults.empty())
+    return Shown::Text(faults.front()->label).In(Tone::kBad);
   if (shard.retiring) return Shown::Text("retiring").In(Tone::kWarning);
   if (status.CopiesInSync(shard) <= status.map.shape.replicas) return Shown::Text("degraded").In(Tone::kWarning);
   return Shown::Text("ok").In(Tone::kGood);
@@ -53,7 +57,7 @@ TableRow ShardRow(const ClusterStatus& status, const Shard& shard) {
 Shown NodeCondition(const ClusterStatus& status, const Member& node, const Shard* shard) {
   const NodeState* const state = StateOf(status, node.id);
   if (state == nullptr) return Shown::Text("down").In(Tone::kBad);
-  if (state->disk_failed) return Shown::Text("disk failed").In(Tone::kBad);
+  if (const auto faults = FaultsOf(*state); !faults.empty()) return Shown::Text(faults.front()->label).In(Tone::kBad);
   if (state->leaving) return Shown::Text("stopping").In(Tone::kWarning);
   if (shard == nullptr) return Shown::Text(node.draining ? "drained" : "idle");
   if (node.draining) return Shown::Text("draining").In(Tone::kWarning);
@@ -75,6 +79,8 @@ TableRow NodeRow(const ClusterStatus& status, const Member& node) {
   const std::vector<SlotRange> slots = is_primary ? map.SlotsOf(shard.id, kShardedSlots) : std::vector<SlotRange>();
   json::array ranges;
   for (const SlotRange& range : slots) ranges.emplace_back(json::array{range.begin, range.end});
+  json::array faults;
+  for (const NodeFault* fault : FaultsOf(state)) faults.push_back(Shown::Text(fault->name).value);
   const NodeState* const primary = is_primary || !up ? nullptr : StateOf(status, shard.primary);
   const uint64_t ahead = std::max(primary != nullptr ? primary->position.sequence : 0, state.position.sequence);
   return {{"shard", "SHARD", Shown::Id(shard.id).If(listed != nullptr)},
@@ -94,6 +100,7 @@ TableRow NodeRow(const ClusterStatus& status, const Member& node) {
           {"lag", "LAG", Shown::Count(ahead - state.position.sequence).If(primary != nullptr)},
           {"host", "", Shown::Text(node.host)},
           {"up", "", {up}},
+          {"faults", "", {faults}},
           {"in_sync", "", {map.IsInSync(shard, node.id)}},
           {"draining", "", {node.draining}},
           {"term", "", Shown::Id(shard.term).If(listed != nullptr)},
@@ -194,10 +201,11 @@ Verdict Locate(Invocation& call) {
 }  // namespace
 
 int RunStatus(const std::vector<std::string>& arguments) {
-  return Invoke({"Usage: ringcache status [options]\n\n"
-                 "Shows a cluster's routers, shards and nodes, and what is wrong with it. Exits with 0 if every slot\n"
-                 "is served and every replica is in sync, 2 if not, and 1 if no router answers."},
-                arguments, ShowStatus);
+  return Invoke(
+      {"Usage: ringcache status [options]\n\n"
+       "Shows a cluster's routers, shards and nodes, and what is wrong with it. Exits with 0 if every slot\n"
+       "is served, every replica is in sync and nothing reports a fault, 2 if not, and 1 if no router answers."},
+      arguments, ShowStatus);
 }
 
 int RunLocate(const std::vector<std::string>& arguments) {

@@ -102,7 +102,7 @@ class LoadWatch {
         load.Add(before.at(process), readings_.at(process));
         all.Add(before.at(process), readings_.at(process));
       }
-      table.push_back(load.Row(Shown::Id(shard.id).In(status->Serves(shard) ? Tone::kPlain : Tone::kBad)));
+      table.push_back(load.Row(Shown::Id(shard.id).In(status->IsDown(shard) ? Tone::kBad : Tone::kPlain)));
     }
     const std::vector<std::string> findings = Diagnose(*status);
     const TableRow total = all.Row(Shown{.text = "all"});

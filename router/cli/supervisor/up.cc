@@ -94,7 +94,7 @@ class Supervisor {
     nodes_.Follow(status);
     Revive();
     if (serving_) return;
-    if (status.healthy()) return Announce(status.map);
+    if (status.has_all_copies()) return Announce(status.map);
     if (!std::exchange(explain_, false)) return;
     for (const std::string& finding : Diagnose(status)) log::Warning("not healthy yet: {}", finding);
     silence_timer_.After(std::chrono::seconds(30), [this] { explain_ = true; });

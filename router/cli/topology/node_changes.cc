@@ -35,7 +35,10 @@ Verdict FailOver(Invocation& call) {
   v1::FailoverRequest request;
   request.set_shard(shard.id);
   if (call.options.Given("node")) request.set_node(Invocation::NamedNode(map, call.options.Text("node")).id);
-  return AwaitNewPrimary(call, progress, call.admin.Change(request), shard, true);
+  const ClusterChange change = call.admin.Change(request);
+  // With no replica to take over, a primary that is stuck in a script gets a new term itself.
+  const bool is_handover = !change.map.FindShard(shard.id)->successor.empty();
+  return AwaitNewPrimary(call, progress, change, shard, is_handover);
 }
 
 Verdict DrainNode(Invocation& call) {
@@ -105,7 +108,9 @@ int RunFailover(const std::vector<std::string>& arguments) {
   return Invoke(
       {"Usage: ringcache failover SHARD [options]\n\n"
        "Has a shard's primary hand over to a replica that is in sync, and become a replica itself. Clients\n"
-       "see a short pause and no error. A primary that dies is replaced without this command.",
+       "see a short pause and no error. A primary that dies is replaced without this command.\n\n"
+       "It also ends a script that does not end by itself, and drops the script's writes. If the shard has no\n"
+       "replica, its primary then reloads its log.",
        {{"node", "NODE", "", "the replica that takes over (default: the best)", true}, kNoWaitOption, kTimeoutOption},
        {"SHARD"}},
       arguments, FailOver);

@@ -92,7 +92,7 @@ function showRing(status) {
 
 function stateOf(node, shard) {
   if (!node.up) return pill("bad", "down");
-  if (node.disk_failed) return pill("bad", "disk failed");
+  if (node.fault) return pill("bad", node.fault);
   if (node.draining) return pill("warn", shard ? "draining" : "drained");
   if (!shard) return pill("soft", "idle");
   if (shard.successor === node.id) return pill("warn", "taking over");
@@ -161,15 +161,16 @@ function showHealth(tone, word, problems) {
 function showSummary(status) {
   const shards = (list) => `${list.length > 1 ? "Shards" : "Shard"} ${list.map((shard) => shard.id).join(", ")}`;
   const unserved = status.shards.filter((shard) => !shard.served);
-  const short = status.shards.filter((shard) => shard.served && shard.in_sync <= status.replicas);
+  const short = status.shards.filter((shard) => shard.in_sync > 0 && shard.in_sync <= status.replicas && shard.served);
   const problems = [
     unserved.length > 0 && ["bad", `${shards(unserved)}: not served. "ringcache status" says what to do.`],
     status.store_fault && ["bad", `The map cannot be stored, so nothing can fail over or move: ${status.store_fault}`],
+    ...status.faults.map((text) => ["bad", text]),
     short.length > 0 && ["warn", `${shards(short)}: fewer than ${countOf(status.replicas + 1, "node")} in sync.`],
     status.missing_nodes > 0 && ["warn", `The cluster lacks ${countOf(status.missing_nodes, "node")}.`],
   ].filter(Boolean);
   if (unserved.length > 0) showHealth("bad", "Shards down", problems);
-  else if (!status.healthy || status.store_fault) showHealth("warn", "Degraded", problems);
+  else if (!status.healthy) showHealth("warn", "Degraded", problems);
   else showHealth("good", status.pending.length > 0 ? "Healthy, moving slots" : "Healthy", problems);
   show("about", `cluster ${status.cluster} · epoch ${status.epoch} · version ${status.version}`);
   const names = status.routers.map(({ id, address }) => address + (id === status.router ? " (this one)" : ""));
