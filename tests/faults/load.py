@@ -113,7 +113,7 @@ def _append(key: str, value: bytes, dice: random.Random) -> list[Command]:
 
 def outcome_of(error: Error) -> Outcome:
     """A fault may cause only errors that say what became of the command."""
-    if "not executed" in error:
+    if "not executed" in error or "OOM command not allowed" in error:
         return Outcome.REFUSED
     assert "outcome" in error and "unknown" in error, f"an unexpected error: {error}"
     return Outcome.UNKNOWN

@@ -1,8 +1,8 @@
-"""Seeded writes of every type, and a witness that says what they must leave behind.
+"""Seeded writes of every type, and a reference server that says what they must leave behind.
 
 A writer keeps to one slot, so its steps take effect in order. After a crash its keys must be what some number of whole
-steps makes of them, and that number is at least those that were acknowledged. The witness is a server that has no log
-and never crashes, and it is given the same steps.
+steps makes of them, and that number is at least those that were acknowledged. The reference has no log and
+never crashes, and it is given the same steps.
 """
 
 import contextlib
@@ -24,12 +24,12 @@ Step = list[Command]
 
 
 class Writer:
-    def __init__(self, tag: str, db: int, seed: str, witness: Server) -> None:
+    def __init__(self, tag: str, db: int, seed: str, reference: Server) -> None:
         self._tag, self._db = f"{{{tag}}}", db
         self._dice = random.Random(f"{seed} {tag}")
-        self._witness = witness.client(db=db)
+        self._reference = reference.client(db=db)
         self._drawn = 0
-        self._unsettled: list[tuple[int, Step]] = []  # sent since the witness last caught up
+        self._unsettled: list[tuple[int, Step]] = []  # sent since the reference last caught up
         self._replies: list[list[Reply]] = []  # to the first of those
         self.acknowledged = 0
 
@@ -54,13 +54,13 @@ class Writer:
         steps, replies, self._unsettled, self._replies = self._unsettled, self._replies, [], []
         whole = [step for step in steps if step[0] <= counted]
         assert len(whole) >= len(replies), f"{self._tag} lost {len(replies) - len(whole)} acknowledged steps"
-        self._witness.raw(self._encoded(whole))
+        self._reference.raw(self._encoded(whole))
         for index, step in enumerate(whole):
-            expected = [self._witness.read() for _ in self._counted(*step)]
+            expected = [self._reference.read() for _ in self._counted(*step)]
             assert index >= len(replies) or replies[index] == expected, f"{step} got {replies[index]}, not {expected}"
-        if keys_of(self._witness, f"{self._tag}*") != found and len(whole) < len(steps):
-            self._witness.pipeline(steps[len(whole)][1])  # the crash came between a step and its count
-        assert not (difference := differences(keys_of(self._witness, f"{self._tag}*"), found)), difference
+        if keys_of(self._reference, f"{self._tag}*") != found and len(whole) < len(steps):
+            self._reference.pipeline(steps[len(whole)][1])  # the crash came between a step and its count
+        assert not (difference := differences(keys_of(self._reference, f"{self._tag}*"), found)), difference
 
     def _counted(self, number: int, step: Step) -> Step:
         return [*step, ["SET", f"{self._tag}steps", number]]

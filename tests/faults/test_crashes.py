@@ -11,7 +11,7 @@ from faults import SCALE, SEED
 from faults.background import Background
 from faults.mixed_load import Writer
 from faults.steps import add_keys, await_failpoint, journal_files, kill_together, wait_saved
-from harness import Client, Cluster, Deployment, Error, Standalone, info, wait_until
+from harness import NO_LOG, Client, Cluster, Deployment, Error, Standalone, info, wait_until
 from harness.contents import differences, everything
 
 LIBRARY = "#!lua name=kept\nredis.register_function('answer', function() return 42 end)"
@@ -39,8 +39,8 @@ def test_killing_everything_loses_no_acknowledged_write_and_halves_no_transactio
         deployment = launch(Deployment(shards=2, replicas=int(shape == "replicated"), persistence=persistence))
         server, nodes = deployment.router, deployment.nodes
         processes = [server, *nodes]
-    witness = launch(Standalone())
-    writers = [Writer(tag, db, SEED, witness) for tag, db in [("a", 0), ("b", 0), ("c", 1)]]
+    reference = launch(Standalone(*NO_LOG))
+    writers = [Writer(tag, db, SEED, reference) for tag, db in [("a", 0), ("b", 0), ("c", 1)]]
     add_keys(server.client(), 20_000)
 
     for number in range(4 * SCALE):
@@ -64,7 +64,7 @@ def test_killing_everything_loses_no_acknowledged_write_and_halves_no_transactio
 @pytest.mark.parametrize("step", ["snapshot-begun", "snapshot-written", "snapshot-renamed", "snapshot-pruned"])
 def test_a_crash_at_any_step_of_a_compaction_loses_nothing(launch, step):
     server = launch(Standalone("--persistence", "everysec"))
-    writer = Writer("a", 0, f"{SEED} {step}", launch(Standalone()))
+    writer = Writer("a", 0, f"{SEED} {step}", launch(Standalone(*NO_LOG)))
     add_keys(server.client(), 5000)
     server.client().must("SAVE")
     for _ in range(2):  # the second crash finds what the first left lying about
@@ -220,7 +220,8 @@ def test_the_log_is_compacted_as_it_grows(launch):
     assert not differences(before, everything(server))
 
 
-def test_with_persistence_off_nothing_is_written(standalone):
+def test_with_persistence_off_nothing_is_written(launch):
+    standalone = launch(Standalone(*NO_LOG))
     client = standalone.client()
     client.must("SET", "key", 1)
     assert "--persistence off" in client("SAVE") and "--persistence off" in client("BGSAVE")
