@@ -64,7 +64,6 @@ class CommitPipeline final : private Durability {
 
   // Does now what the end of the turn would, so that all changes so far are in closed records.
   void CloseRecord();
-  void Seal() { CloseRecord(); }
 
   // For a replica: applies and logs its primary's next record. `applied` bytes of its body have been applied already.
   void Adopt(const Record& record, size_t applied = 0);

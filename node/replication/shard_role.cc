@@ -77,6 +77,7 @@ void ShardRole::Describe(NodeState& state) const {
   state.position = pipeline_.position();
   state.log_whole = pipeline_.recovered_whole();
   if (follower_ && follower_->lost()) state.lost_term = follower_->term();
+  state.diverged = follower_ && follower_->diverged();
   if (primary_) primary_->Describe(state);
 }
 

@@ -18,12 +18,8 @@ constexpr Millis kReportPeriod(250);
 // A synchronous handler can only poll for its cancellation, so none waits longer than a report's period at a time.
 class Agent::Service final : public v1::Agent::Service {
  public:
-  Service(const Address& address, uint64_t incarnation, EngineRunner& runner,
-          const std::vector<grpc::Service*>& further)
-      : incarnation_(incarnation),
-        runner_(runner),
-        state_{.incarnation = incarnation},
-        server_(address, {this}, further) {}
+  Service(const Address& address, uint64_t incarnation, ClusterNode& node, const std::vector<grpc::Service*>& further)
+      : incarnation_(incarnation), node_(node), state_{.incarnation = incarnation}, server_(address, {this}, further) {}
 
   ~Service() override {
     const std::lock_guard lock(mutex_);
@@ -35,7 +31,7 @@ class Agent::Service final : public v1::Agent::Service {
                         v1::NodeState* reply) override {
     auto promise = std::make_shared<std::promise<NodeState>>();
     std::future<NodeState> stats = promise->get_future();
-    runner_.loop().Post([promise, &engine = runner_.engine()] {
+    node_.runner().loop().Post([promise, &engine = node_.runner().engine()] {
       promise->set_value({.keys = engine.keyspace().GrandTotals().keys,
                           .used_memory = engine.memory().used(),
                           .maxmemory = engine.memory().limit()});
@@ -94,14 +90,14 @@ class Agent::Service final : public v1::Agent::Service {
  private:
   // An engine that waits for its disk publishes nothing.
   NodeState WithStalls(NodeState state) const {
-    runner_.DescribeStalls(state);
+    node_.runner().DescribeStalls(state);
     return state;
   }
 
-  uint64_t BusyMillis() const { return std::chrono::duration_cast<Millis>(runner_.loop().BusyFor()).count(); }
+  uint64_t BusyMillis() const { return std::chrono::duration_cast<Millis>(node_.BusyFor()).count(); }
 
   uint64_t incarnation_;
-  EngineRunner& runner_;
+  ClusterNode& node_;
   std::mutex mutex_;
   std::condition_variable changed_;
   NodeState state_;
@@ -110,9 +106,9 @@ class Agent::Service final : public v1::Agent::Service {
   RpcServer server_;
 };
 
-Agent::Agent(const Address& address, uint64_t incarnation, EngineRunner& runner,
+Agent::Agent(const Address& address, uint64_t incarnation, ClusterNode& node,
              const std::vector<grpc::Service*>& further)
-    : service_(std::make_unique<Service>(address, incarnation, runner, further)) {}
+    : service_(std::make_unique<Service>(address, incarnation, node, further)) {}
 
 Agent::~Agent() = default;
 

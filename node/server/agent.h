@@ -7,7 +7,7 @@
 
 #include "common/base/address.h"
 #include "common/cluster/cluster_status.h"
-#include "node/server/engine_runner.h"
+#include "node/server/cluster_node.h"
 
 namespace grpc {
 class Service;
@@ -18,7 +18,7 @@ namespace ringcache {
 class Agent {
  public:
   // The `further` services share its port, and outlive it.
-  Agent(const Address& address, uint64_t incarnation, EngineRunner& runner,
+  Agent(const Address& address, uint64_t incarnation, ClusterNode& node,
         const std::vector<grpc::Service*>& further = {});
   ~Agent();
 

@@ -31,6 +31,11 @@ void ClusterNode::Leave(bool router_stops_too) {
   Changed();
 }
 
+Micros ClusterNode::BusyFor() const {
+  constexpr Micros kLongEnoughForRouters = std::chrono::seconds(1);
+  return std::max(loop_.BusyFor(), awaits_busy_replica_ ? kLongEnoughForRouters : Micros());
+}
+
 // A primary evicts for all its copies, so it keeps to the lowest of their memory limits.
 Settings ClusterNode::SettingsBy(const ClusterMap& map) const {
   const auto settings_of = [&](const Member& node) {
@@ -121,6 +126,7 @@ void ClusterNode::Review() {
                   .epoch = map_ ? map_->epoch : 0,
                   .leaving = leave_by_ && !router_stops_too_,
                   .linked_routers = links_.LinkedRouters()};
+  awaits_busy_replica_ = primary != nullptr && primary->AwaitsBusyReplica();
   role_.Describe(state);
   runner_.DescribeFaults(state);
   // A replica takes whatever its primary sends.

@@ -3,7 +3,7 @@
 // it, so a simulation can run several. JoinedNode connects it to gRPC, HTTP and signals.
 #pragma once
 
-#include <functional>
+#include <atomic>
 #include <optional>
 #include <string>
 
@@ -54,6 +54,10 @@ class ClusterNode {
   void Leave(bool router_stops_too = false);
   bool leaving() const { return leave_by_.has_value(); }
 
+  // How long the node has been at one piece of work, for which routers keep their links. Waiting for a replica that
+  // applies a large record counts too. Any thread may call this.
+  Micros BusyFor() const;
+
   EngineRunner& runner() { return runner_; }
 
   // Null before the first.
@@ -87,6 +91,7 @@ class ClusterNode {
   bool router_stops_too_ = false;
   std::optional<Instant> halted_at_;
   bool stopping_ = false;
+  std::atomic<bool> awaits_busy_replica_ = false;
 };
 
 }  // namespace ringcache

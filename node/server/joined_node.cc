@@ -43,7 +43,7 @@ JoinedNode::JoinedNode(const Options& options, const Security& security, const S
             *this),
       listener_(loop_, ListenAddress(options, "port")),
       inspection_(MakeNodeInspection(node_.runner(), self_.incarnation)),
-      agent_(ListenAddress(options, "admin-port"), self_.incarnation, node_.runner(), {inspection_.get()}) {
+      agent_(ListenAddress(options, "admin-port"), self_.incarnation, node_, {inspection_.get()}) {
   self_.address = {AdvertisedHost(options), listener_.port()};
   self_.admin_address = {self_.address.host, agent_.port()};
   self_.options[kHttpPortOption] = std::to_string(monitor_.port());
