@@ -1,5 +1,5 @@
 // A small HTTP server on one event loop. A connection carries one request, and is bounded in size and in time. When
-// there are too many, the oldest that has not asked anything goes, so idle peers cannot keep a probe out.
+// there are too many, the oldest that has sent no request is closed, so idle peers cannot keep a probe out.
 #pragma once
 
 #include <functional>

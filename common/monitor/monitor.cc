@@ -72,11 +72,12 @@ void Monitor::Handle(const HttpRequest& request, const HttpServer::Respond& resp
     subject_->Refresh([this, path = request.path, respond] { respond(Page(path)); });
   };
   // CONFIG SET or ACL may have changed the password.
-  default_user_ ? default_user_->Refresh(answer) : answer();
+  if (!default_user_) return answer();
+  default_user_->Refresh(answer);
 }
 
 std::optional<HttpResponse> Monitor::Refusal(const HttpRequest& request) const {
-  // The last password that it knew may be the wrong one by now.
+  // The front end did not answer in time, and the password may have changed since its last answer.
   if (default_user_ && !default_user_->fresh()) return HttpResponse{503, "a long command is running; try again\n"};
   User user{.enabled = true, .needs_password = !choices_.password_digest.empty()};
   if (user.needs_password) user.digests = {choices_.password_digest};
@@ -84,7 +85,7 @@ std::optional<HttpResponse> Monitor::Refusal(const HttpRequest& request) const {
   if (user.enabled && !user.needs_password && !choices_.needs_password) return std::nullopt;
   if (!user.enabled || user.digests.empty())
     return HttpResponse{403, "this needs a password: start the process with --http-password-file\n"};
-  // How long it takes to compare digests tells nothing about the password.
+  // Digests are compared, so the time that this takes reveals nothing about the password.
   if (request.password && user.Admits(Sha256Hex(*request.password))) return std::nullopt;
   return HttpResponse{.status = 401,
                       .body = "this needs the password, with any user name\n",

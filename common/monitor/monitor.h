@@ -42,10 +42,11 @@ class Monitor {
   uint16_t port() const { return port_; }
   EventLoop& loop() { return loop_; }
 
-  // From any thread. Nothing means ready.
+  // From any thread. An empty reason means ready.
   void SetWhyNotReady(std::string reason);
 
-  // Until this, only the probes answer. Stop must be called before either argument goes. `clients` may be null.
+  // Until this is called, only /healthz and /readyz answer. Stop must be called before either argument goes. `clients`
+  // may be null.
   void Attach(Subject& subject, FrontEndGroup* clients);
   void Stop();
 

@@ -11,11 +11,11 @@
 namespace ringcache {
 
 struct StatMetric {
-  // With a label it stands for all stats that begin so, and the rest of each name is the label's value.
+  // With a label, this is a prefix that selects several stats, and the rest of each name is the label's value.
   std::string_view stat;
   std::string_view name;
   std::string_view help;
-  double per_unit = 1;  // how many of the figure make one of the metric
+  double per_unit = 1;  // the stat is divided by this
   std::string_view label;
 };
 
@@ -23,7 +23,7 @@ inline constexpr double kMicrosPerSecond = 1e6;
 
 void ExposeStats(std::span<const StatMetric> rows, const Stats& stats, Metrics& metrics);
 
-// What FrontEnd::Report tells.
+// The stats of FrontEnd::Report.
 void ExposeClients(const Stats& stats, Metrics& metrics);
 
 // The time that commands and event loops took.

@@ -30,14 +30,14 @@ class Disk final : private SnapshotSink {
   // It is no fault to be without a log because the keys were dropped or are being replaced.
   bool faulty() const { return (failed_ && !replacing_) || full_; }
 
-  // What may be written without asking Admit.
+  // How many bytes may be written without asking Admit.
   size_t room() const { return log_ && log_->room() > kSpareRoom ? log_->room() - kSpareRoom : 0; }
   Status Admit(size_t bytes);
 
   // `round` rises from call to call. Returns whether the records are in the log.
   bool Append(std::string_view records, uint64_t round);
 
-  // Has what was appended synced now, and not only within a second. A turn of the loop follows when it is.
+  // Starts a sync now, instead of within a second. When it has finished, the loop runs another turn.
   void Sync();
   uint64_t synced_round() const { return synced_round_; }
 
@@ -92,7 +92,7 @@ class Disk final : private SnapshotSink {
   bool sync_again_ = false;
   bool full_ = false;
   size_t refused_bytes_ = 0;  // of the latest write that did not fit
-  bool failed_ = false;  // it has no log, because a write or a sync went wrong
+  bool failed_ = false;       // it has no log, because a write or a sync went wrong
   bool whole_;
 
   std::shared_ptr<Draft> draft_;

@@ -1,4 +1,4 @@
-// Reads the records of a log or snapshot, and finds its way past damage. Failures of the system throw.
+// Reads the records of a log or snapshot, and can skip over damage. Failures of the system throw.
 #pragma once
 
 #include <filesystem>

@@ -15,7 +15,7 @@ class SnapshotFile {
 
   void Add(std::string_view effects);
 
-  // Gives it its name, and removes the files that it replaces.
+  // Renames the draft to a snapshot, and removes the files that it replaces.
   void Finish();
 
  private:

@@ -21,7 +21,8 @@ void ShardRole::Follow(const MapPointer& map, bool asynchronous) {
   const Member* const leader = shard != nullptr ? map->PrimaryOf(*shard) : nullptr;
   const bool leads = leader != nullptr && leader->id == self_.node;
   const bool follows = shard != nullptr && shard->primary != self_.node;
-  // A process with no log is promoted only once no other copy can still be the primary.
+  // A process with no data is promoted only once no other copy can still be the primary, so it has no read lease to
+  // wait out.
   if (!shard_ && pipeline_.position() == LogPosition() && !pipeline_.recovered_whole()) lease_ends_ = {};
   cluster_id_ = map->cluster_id;
   const ShardId id = shard != nullptr ? shard->id : kNoShard;

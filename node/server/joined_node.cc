@@ -23,7 +23,7 @@ std::string IdPrefix(const Options& options) {
   return prefix;
 }
 
-// It picks free ports unless it is given them.
+// A joined node takes a free port unless the option is given.
 Address ListenAddress(const Options& options, std::string_view port) {
   return {options.Text("bind"), options.Given(port) ? options.Port(port) : uint16_t{0}};
 }

@@ -16,7 +16,7 @@ void Storage::Load() {
   if (persistence_ == Persistence::kOff) {
     if (!files_.file_system().Exists(files_.directory())) return;
     log::Warning("{} is neither read nor written, since persistence is off", files_.directory().string());
-    // It is about to fall behind.
+    // The old log will miss this process's writes, so its shard must never resume from it.
     if (!pipeline_.engine().standalone()) files_.SetWhole(JournalFiles::Whole::kNo);
     return;
   }

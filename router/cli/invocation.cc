@@ -64,7 +64,7 @@ int Invoke(Syntax syntax, const std::vector<std::string>& arguments, const std::
   const auto options = Options::Parse(syntax.usage, Join({syntax.options, ClusterTrustOptions(), TlsFileOptions()}),
                                       arguments, syntax.operands);
   if (!options) return 0;
-  // The environment may have them for a server's sake.
+  // These options may be set in the environment for a server, and not for this command.
   for (const Option& file : TlsFileOptions()) {
     if (options->GivenAsFlag(file.name) && !syntax.uses_client_port && !options->Switch("tls-cluster"))
       options->Refuse(file.name, "needs --tls-cluster yes");

@@ -1,5 +1,5 @@
-// The frame of every subcommand that talks to a cluster: the options that they share, the way to a router, the report,
-// and the question before something is destroyed.
+// What all subcommands that talk to a cluster share: their common options, the connection to a router, the report, and
+// the confirmation before something is destroyed.
 #pragma once
 
 #include <functional>

@@ -51,7 +51,7 @@ void Controller::Run(const std::stop_token& stop) {
   }
 }
 
-// If another router was first, its map wakes this one.
+// If another router has changed the map first, this decision is dropped, and the new map triggers the next.
 void Controller::Store(Decision decision, uint64_t epoch) {
   ReachFailpoint(decision.events, MapEvent::Kind::kPromotion, "promoting");
   ReachFailpoint(decision.events, MapEvent::Kind::kMoveFlipped, "move-flipping");

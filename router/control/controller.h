@@ -1,5 +1,5 @@
 // The shell around Decide. On a thread of its own it decides whenever the map or a node's state changes, and ten times
-// a second, stores the result and logs its causes. Every router runs one, and none leads.
+// a second, stores the result and logs its causes. Every router runs one, and there is no leader.
 #pragma once
 
 #include <string>
@@ -18,7 +18,7 @@ void LogEvents(const std::vector<MapEvent>& events, uint64_t epoch);
 
 class Controller {
  public:
-  // The store has a map.
+  // The store must already hold a map.
   explicit Controller(MapStore& store);
 
   // From any thread.

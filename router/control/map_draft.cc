@@ -95,7 +95,7 @@ void EndHandover(Shard& shard) {
   shard.successor_since = 0;
 }
 
-// The new revision also voids a proposal that was made before, and might bring the node back.
+// Raising the revision voids any earlier proposal, which could otherwise put the node back.
 void MapDraft::DropFromSync(Shard& shard, const std::string& node_id) {
   std::erase_if(shard.in_sync, [&](const Copy& copy) { return copy.node == node_id; });
   ++shard.revision;

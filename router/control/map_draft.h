@@ -13,18 +13,18 @@
 
 namespace ringcache {
 
-// One node, as the map lists it and as this router sees that very process.
+// One node, as the map lists it and as this router sees its present process.
 struct SeenNode {
   const Member* member;
   Health health;
-  const NodeState* state;  // never null; says little unless it is alive
+  const NodeState* state;  // never null; stale or empty unless it is alive
 
   const std::string& id() const { return member->id; }
   Copy copy() const { return {member->id, member->incarnation}; }
   bool alive() const { return health == Health::kAlive; }
   bool down() const { return health == Health::kSilent || health == Health::kDead; }
 
-  // It is not about to stop, and can keep what it is given.
+  // It is alive, is not stopping, and has a working disk and valid keys.
   bool sound() const {
     return alive() && !state->leaving && !state->disk_failed && !state->disk_stalled && !state->diverged;
   }
@@ -35,7 +35,8 @@ struct SeenNode {
 // This process has all that the shard has acknowledged.
 bool IsInSync(const Shard& shard, const SeenNode& node);
 
-// This process or an earlier one had, so the node's directory may be the shard's last hope.
+// This process or an earlier one of the node is in the in-sync set, so its directory may hold the only copy of some
+// writes.
 bool IsListedInSync(const Shard& shard, std::string_view node_id);
 
 void EndHandover(Shard& shard);
@@ -55,7 +56,7 @@ class MapDraft {
 
   uint64_t next_epoch() const { return map.epoch + 1; }
 
-  // By id. Whoever adds to or erases from map.nodes may not use these again.
+  // Sorted by id. Adding to or erasing from map.nodes invalidates them.
   const std::vector<SeenNode>& nodes() const { return nodes_; }
   const SeenNode& node(std::string_view id) const;
 

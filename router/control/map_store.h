@@ -27,10 +27,11 @@ class MapStore {
   // If it throws, `next` may have been stored all the same.
   virtual bool CompareAndSwap(const MapPointer& next) = 0;
 
-  // Says that this router lives, and returns all that have said so in the last few seconds. For one thread only.
+  // Sends this router's heartbeat, and returns the ids of all routers that have sent one in the last few seconds. For
+  // one thread only.
   virtual std::set<std::string> RollCall(const std::string& router_id) = 0;
 
-  // Why the store is of no use just now, if so.
+  // Why the map cannot be stored just now. Empty if it can.
   virtual std::string fault() const { return {}; }
 
   // The latest map that this process has seen. It neither waits nor throws.

@@ -32,7 +32,7 @@ class NodeAgents::Calls {
     idle_.wait(lock, [&] { return under_way_ == 0; });
   }
 
-  // End must follow.
+  // Counts a call as under way, until End is called.
   std::shared_ptr<v1::Agent::Stub> Begin(const Member& node) {
     const std::lock_guard lock(mutex_);
     ++under_way_;

@@ -1,7 +1,7 @@
 // Keeps a stream open to every node's agent, on one thread of its own, and judges from it who is alive.
 //
-// A broken stream is death. Silence is measured by a clock that stands still while this process does, so a router that
-// was paused blames nobody.
+// A node whose stream breaks counts as dead. Silence is measured by a clock that stops while this process is paused, so
+// a router that resumes does not take all nodes for silent.
 #pragma once
 
 #include <functional>
@@ -14,7 +14,7 @@ namespace ringcache {
 
 class NodeWatch {
  public:
-  // `changed` is called on the watch's thread whenever there is news other than stats.
+  // `changed` is called on the watch's thread whenever a node's health or state changes, other than its stats.
   explicit NodeWatch(std::function<void()> changed);
   ~NodeWatch();
 

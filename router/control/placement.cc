@@ -1,4 +1,5 @@
-// Which node is in which shard. A copy that is in sync goes only once its replacement is, if there can be one.
+// Decides which node is in which shard. An in-sync copy is removed only once its replacement is in sync too, unless no
+// replacement is possible.
 #include <algorithm>
 #include <map>
 #include <tuple>
@@ -8,24 +9,24 @@
 namespace ringcache {
 namespace {
 
-// For a replica that is restarting, or whose disk has stalled, to get its place back.
+// How long a replica that is restarting, or whose disk has stalled, keeps its place before a spare takes it.
 constexpr Millis kReplicaGrace(5000);
 
 constexpr std::string_view kToSpread = "to spread the copies over hosts and zones";
 
-// A shard with a live primary.
-struct Crew {
+// The nodes of a shard whose primary is alive.
+struct ShardCopies {
   Shard* shard;
-  std::vector<const SeenNode*> keepers;  // the copies that count towards the shape
-  std::vector<const SeenNode*> others;   // replicas that are lost, being drained or without a disk
+  std::vector<const SeenNode*> fit;    // the copies that count towards the shape
+  std::vector<const SeenNode*> unfit;  // replicas that are lost, being drained or without a disk
 
-  size_t KeepersInSync() const {
-    return std::ranges::count_if(keepers, [&](const SeenNode* node) { return IsInSync(*shard, *node); });
+  size_t FitInSync() const {
+    return std::ranges::count_if(fit, [&](const SeenNode* node) { return IsInSync(*shard, *node); });
   }
 };
 
-// How likely they are to fail together. One shared host outweighs any number of shared zones.
-int Closeness(const SeenNode& a, const SeenNode& b) {
+// How likely two nodes are to fail together. One shared host outweighs any number of shared zones.
+int SharedRiskOfPair(const SeenNode& a, const SeenNode& b) {
   constexpr int kSameHost = 100;
   const auto shared = [&](std::string Member::* label) {
     return !(a.member->*label).empty() && a.member->*label == b.member->*label;
@@ -33,10 +34,10 @@ int Closeness(const SeenNode& a, const SeenNode& b) {
   return (shared(&Member::host) ? kSameHost : 0) + (shared(&Member::zone) ? 1 : 0);
 }
 
-int Crowding(const SeenNode& node, const Crew& crew, const SeenNode* without = nullptr) {
+int SharedRisk(const SeenNode& node, const ShardCopies& copies, const SeenNode* without = nullptr) {
   int sum = 0;
-  for (const SeenNode* keeper : crew.keepers) {
-    if (keeper != &node && keeper != without) sum += Closeness(node, *keeper);
+  for (const SeenNode* copy : copies.fit) {
+    if (copy != &node && copy != without) sum += SharedRiskOfPair(node, *copy);
   }
   return sum;
 }
@@ -55,34 +56,34 @@ class Placement {
   void Run() {
     for (Shard& shard : draft_.map.shards) {
       if (shard.primary.empty() && !shard.retiring && !spares_.empty()) GiveFirstPrimary(shard);
-      if (draft_.LivePrimary(shard) != nullptr) crews_.push_back(Muster(shard));
+      if (draft_.LivePrimary(shard) != nullptr) shards_.push_back(CopiesOf(shard));
     }
     while (!spares_.empty()) {
       if (!FillAVacancy()) break;
     }
-    for (Crew& crew : crews_) {
-      // A primary that has yet to learn of its term may be about to need any copy.
-      if (draft_.ServingPrimary(*crew.shard) == nullptr) continue;
-      DismissOthers(crew);
-      DismissSurplus(crew);
-      SpreadWithSpare(crew);
+    for (ShardCopies& copies : shards_) {
+      // Until the primary has taken up its term, any copy may still be needed, so none is removed.
+      if (draft_.ServingPrimary(*copies.shard) == nullptr) continue;
+      RemoveUnfit(copies);
+      RemoveSurplus(copies);
+      SpreadWithSpare(copies);
     }
-    for (Crew& crew : crews_) SpreadByTrade(crew);
+    for (ShardCopies& copies : shards_) SpreadBySwap(copies);
   }
 
  private:
-  Crew Muster(Shard& shard) {
-    const auto unfit = [](const SeenNode& node) { return node.member->draining || node.state->disk_failed; };
-    Crew crew{&shard};
-    if (const SeenNode& primary = draft_.node(shard.primary); !unfit(primary)) crew.keepers.push_back(&primary);
+  ShardCopies CopiesOf(Shard& shard) {
+    const auto is_unfit = [](const SeenNode& node) { return node.member->draining || node.state->disk_failed; };
+    ShardCopies copies{&shard};
+    if (const SeenNode& primary = draft_.node(shard.primary); !is_unfit(primary)) copies.fit.push_back(&primary);
     for (const std::string& id : shard.replicas) {
       const SeenNode& replica = draft_.node(id);
-      // While the primary keeps it in sync, it is only this router that cannot see it.
+      // A replica that the primary still keeps in sync is not lost, even if this router cannot reach it.
       const bool lost = (!replica.alive() || replica.state->disk_stalled) && !IsListedInSync(shard, id) &&
                         timers_.RanOut({WaitTimers::For::kReplica, shard.id, id}, kReplicaGrace);
-      (lost || unfit(replica) ? crew.others : crew.keepers).push_back(&replica);
+      (lost || is_unfit(replica) ? copies.unfit : copies.fit).push_back(&replica);
     }
-    return crew;
+    return copies;
   }
 
   template <class Cost>
@@ -103,97 +104,101 @@ class Placement {
     draft_.Say("shard {}: node {} is its first primary", shard.id, node.id());
   }
 
-  void Enlist(Crew& crew, const SeenNode& node, std::string_view cause) {
-    crew.shard->replicas.push_back(node.id());
-    crew.keepers.push_back(&node);
-    draft_.Say("shard {}: node {} becomes a replica, {}", crew.shard->id, node.id(), cause);
+  void AddReplica(ShardCopies& copies, const SeenNode& node, std::string_view cause) {
+    copies.shard->replicas.push_back(node.id());
+    copies.fit.push_back(&node);
+    draft_.Say("shard {}: node {} becomes a replica, {}", copies.shard->id, node.id(), cause);
   }
 
-  void Dismiss(Crew& crew, const SeenNode& node, std::string_view cause) {
-    draft_.Say("shard {}: node {} is no longer a replica, {}", crew.shard->id, node.id(), cause);
-    draft_.RemoveReplica(*crew.shard, node.id());
-    std::erase(crew.keepers, &node);
+  void RemoveReplica(ShardCopies& copies, const SeenNode& node, std::string_view cause) {
+    draft_.Say("shard {}: node {} is no longer a replica, {}", copies.shard->id, node.id(), cause);
+    draft_.RemoveReplica(*copies.shard, node.id());
+    std::erase(copies.fit, &node);
   }
 
   // The shards with the fewest copies come first.
   bool FillAVacancy() {
-    Crew* neediest = nullptr;
-    const auto rank = [&](const Crew& crew) {
-      return std::tuple(crew.shard->retiring, crew.keepers.size(), Crowding(*spares_.front(), crew));
+    ShardCopies* neediest = nullptr;
+    const auto rank = [&](const ShardCopies& copies) {
+      return std::tuple(copies.shard->retiring, copies.fit.size(), SharedRisk(*spares_.front(), copies));
     };
-    for (Crew& crew : crews_) {
-      if (crew.keepers.size() < wanted_ && (neediest == nullptr || rank(crew) < rank(*neediest))) neediest = &crew;
+    for (ShardCopies& copies : shards_) {
+      if (copies.fit.size() < wanted_ && (neediest == nullptr || rank(copies) < rank(*neediest))) neediest = &copies;
     }
     if (neediest == nullptr) return false;
-    Enlist(*neediest, TakeSpare([&](const SeenNode* spare) { return Crowding(*spare, *neediest); }),
-           "because the shard lacks a copy");
+    AddReplica(*neediest, TakeSpare([&](const SeenNode* spare) { return SharedRisk(*spare, *neediest); }),
+               "because the shard lacks a copy");
     return true;
   }
 
-  void DismissOthers(Crew& crew) {
-    for (const SeenNode* node : crew.others) {
-      const size_t in_sync = crew.KeepersInSync();
+  void RemoveUnfit(ShardCopies& copies) {
+    for (const SeenNode* node : copies.unfit) {
+      const size_t in_sync = copies.FitInSync();
       const bool draining = node->member->draining;
-      const bool relieved = IsListedInSync(*crew.shard, node->id())
-                                ? in_sync >= wanted_ || (draining && in_sync != 0 && in_sync == crew.keepers.size())
-                                : draining || crew.keepers.size() >= wanted_;
-      if (!relieved || node->id() == crew.shard->successor) continue;
-      Dismiss(crew, *node, WhyUnwanted(*node));
+      const bool replaced = IsListedInSync(*copies.shard, node->id())
+                                ? in_sync >= wanted_ || (draining && in_sync != 0 && in_sync == copies.fit.size())
+                                : draining || copies.fit.size() >= wanted_;
+      if (!replaced || node->id() == copies.shard->successor) continue;
+      RemoveReplica(copies, *node, WhyUnwanted(*node));
     }
   }
 
-  void DismissSurplus(Crew& crew) {
-    const Shard& shard = *crew.shard;
-    while (crew.keepers.size() > wanted_ && shard.successor.empty()) {
-      const SeenNode& worst = **std::ranges::max_element(crew.keepers, {}, [&](const SeenNode* node) {
-        return std::tuple(node->id() != shard.primary, Crowding(*node, crew), !IsInSync(shard, *node), !node->alive());
+  void RemoveSurplus(ShardCopies& copies) {
+    const Shard& shard = *copies.shard;
+    while (copies.fit.size() > wanted_ && shard.successor.empty()) {
+      const SeenNode& worst = **std::ranges::max_element(copies.fit, {}, [&](const SeenNode* node) {
+        return std::tuple(node->id() != shard.primary, SharedRisk(*node, copies), !IsInSync(shard, *node),
+                          !node->alive());
       });
-      if (IsListedInSync(shard, worst.id()) && crew.KeepersInSync() <= wanted_) return;
-      Dismiss(crew, worst, "because the shard has enough copies");
+      if (IsListedInSync(shard, worst.id()) && copies.FitInSync() <= wanted_) return;
+      RemoveReplica(copies, worst, "because the shard has enough copies");
     }
   }
 
-  // The replica that it outdoes is surplus once the newcomer is in sync.
-  void SpreadWithSpare(Crew& crew) {
-    if (spares_.empty() || crew.keepers.size() != wanted_ || crew.KeepersInSync() != wanted_) return;
-    for (const SeenNode* replica : crew.keepers) {
-      if (replica->id() == crew.shard->primary) continue;
-      const auto cost = [&](const SeenNode* node) { return Crowding(*node, crew, replica); };
+  // Adds a spare that shares fewer hosts and zones than a replica does. RemoveSurplus removes that replica once the new
+  // one is in sync.
+  void SpreadWithSpare(ShardCopies& copies) {
+    if (spares_.empty() || copies.fit.size() != wanted_ || copies.FitInSync() != wanted_) return;
+    for (const SeenNode* replica : copies.fit) {
+      if (replica->id() == copies.shard->primary) continue;
+      const auto cost = [&](const SeenNode* node) { return SharedRisk(*node, copies, replica); };
       if (cost(replica) == 0 || cost(*std::ranges::min_element(spares_, {}, cost)) >= cost(replica)) continue;
-      return Enlist(crew, TakeSpare(cost), kToSpread);
+      return AddReplica(copies, TakeSpare(cost), kToSpread);
     }
   }
 
-  // Whether taking that replica away leaves no data with fewer copies.
-  bool CanSpare(const Crew& crew, const SeenNode& node) const {
-    const Shard& shard = *crew.shard;
+  // Whether the replica can be removed at no risk: it is not in sync yet, or the shard has no keys.
+  bool CanSpare(const ShardCopies& copies, const SeenNode& node) const {
+    const Shard& shard = *copies.shard;
     if (node.id() == shard.primary || !node.sound() || !shard.successor.empty()) return false;
     if (!IsListedInSync(shard, node.id())) return true;
     const SeenNode* const primary = draft_.ServingPrimary(shard);
     return primary != nullptr && primary->state->keys == 0;
   }
 
-  // Nodes join one by one, so the last may find a vacancy only beside a primary of its own host.
-  void SpreadByTrade(Crew& crew) {
-    for (const SeenNode* ours : crew.keepers) {
-      if (IsListedInSync(*crew.shard, ours->id()) || Crowding(*ours, crew) == 0 || !CanSpare(crew, *ours)) continue;
-      for (Crew& other : crews_) {
-        if (&other != &crew && Trade(crew, *ours, other)) return;
+  // Nodes join one by one, so the last may end up on the same host as its primary. Swapping it with a replica of
+  // another shard can spread both shards.
+  void SpreadBySwap(ShardCopies& copies) {
+    for (const SeenNode* ours : copies.fit) {
+      if (IsListedInSync(*copies.shard, ours->id()) || SharedRisk(*ours, copies) == 0 || !CanSpare(copies, *ours))
+        continue;
+      for (ShardCopies& other : shards_) {
+        if (&other != &copies && Swap(copies, *ours, other)) return;
       }
     }
   }
 
-  bool Trade(Crew& crew, const SeenNode& ours, Crew& other) {
-    const auto found = std::ranges::find_if(other.keepers, [&](const SeenNode* theirs) {
-      const int after = Crowding(*theirs, crew, &ours) + Crowding(ours, other, theirs);
-      return after < Crowding(ours, crew) + Crowding(*theirs, other) && CanSpare(other, *theirs);
+  bool Swap(ShardCopies& copies, const SeenNode& ours, ShardCopies& other) {
+    const auto found = std::ranges::find_if(other.fit, [&](const SeenNode* theirs) {
+      const int after = SharedRisk(*theirs, copies, &ours) + SharedRisk(ours, other, theirs);
+      return after < SharedRisk(ours, copies) + SharedRisk(*theirs, other) && CanSpare(other, *theirs);
     });
-    if (found == other.keepers.end()) return false;
+    if (found == other.fit.end()) return false;
     const SeenNode& theirs = **found;
-    Dismiss(crew, ours, kToSpread);
-    Dismiss(other, theirs, kToSpread);
-    Enlist(crew, theirs, kToSpread);
-    Enlist(other, ours, kToSpread);
+    RemoveReplica(copies, ours, kToSpread);
+    RemoveReplica(other, theirs, kToSpread);
+    AddReplica(copies, theirs, kToSpread);
+    AddReplica(other, ours, kToSpread);
     return true;
   }
 
@@ -201,7 +206,7 @@ class Placement {
   WaitTimers& timers_;
   size_t wanted_;  // copies of each shard
   std::vector<const SeenNode*> spares_;
-  std::vector<Crew> crews_;
+  std::vector<ShardCopies> shards_;
 };
 
 }  // namespace

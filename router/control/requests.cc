@@ -36,7 +36,7 @@ Member& NamedNode(MapDraft& draft, const std::string& id) {
   return *found;
 }
 
-// A shard that is on its way out is cheaper to keep than a new one is to fill.
+// Keeping a shard that is being retired moves fewer slots than adding a new one.
 void AddShard(ClusterMap& map) {
   if (const auto kept = std::ranges::find(map.shards, true, &Shard::retiring); kept != map.shards.end()) {
     kept->retiring = false;
@@ -79,7 +79,7 @@ void Balance(MapDraft& draft, uint64_t rate) {
   SetGoal(draft, PlaceSlots(weights, std::move(start)), rate);
 }
 
-// Of the shard's nodes that answer, in sync or not.
+// The live node of the shard with the longest log, among those that are listed as in sync or among the others.
 const SeenNode* LongestLog(const MapDraft& draft, const Shard& shard, bool in_sync) {
   const SeenNode* best = nullptr;
   const auto consider = [&](const std::string& id) {

@@ -1,5 +1,5 @@
-// What an operator can ask for, as pure edits of a draft. Most only state a wish, which the controller then carries
-// out.
+// What an operator can ask for, as pure edits of a draft. Most only record a goal in the map, which the controller then
+// works towards.
 #pragma once
 
 #include <cstdint>

@@ -42,8 +42,8 @@ void RouterRegistry::Run(const std::stop_token& stop) {
   }
 }
 
-// A router answers the roll call before it lists itself. So the map comes first here, and whoever is in it has had
-// the chance to answer.
+// A router sends a heartbeat before it adds itself to the map. The map is read before the heartbeats, so a router that
+// is in it but has no heartbeat is really gone.
 void RouterRegistry::Tick(bool starting) {
   while (true) {
     const MapPointer map = store_.Latest();

@@ -1,5 +1,5 @@
-// Keeps this router in the map for as long as it lives, and takes out routers that have stopped answering the store's
-// roll call. It has its own thread.
+// Keeps this router in the map for as long as it lives, and takes out routers that have stopped sending heartbeats to
+// the store. It has its own thread.
 #pragma once
 
 #include <thread>
@@ -10,7 +10,7 @@ namespace ringcache {
 
 class RouterRegistry {
  public:
-  // Returns once the router is listed, and throws if it cannot be. The store has a map.
+  // Returns once the router is listed, and throws if it cannot be. The store must already hold a map.
   RouterRegistry(MapStore& store, Member self);
   ~RouterRegistry();
 

@@ -1,5 +1,5 @@
 // All that a controller remembers between decisions: since when it has been waiting, and for what. Only the timing of
-// changes depends on it, so a router that takes over from another needs none.
+// changes depends on it, so routers do not share it.
 #pragma once
 
 #include <cstdint>
@@ -34,12 +34,12 @@ class WaitTimers {
     earlier_ = std::exchange(waits_, {});
   }
 
-  // For a decision that cannot be made yet.
+  // Keeps all waits running through a decision that is skipped.
   void KeepWaiting() { waits_.merge(earlier_); }
 
   bool RanOut(const Wait& wait, Millis limit) { return now_ - Since(wait) >= limit; }
 
-  // True in one decision only.
+  // Like RanOut, but true only in the first decision after the limit.
   bool JustRanOut(const Wait& wait, Millis limit) { return RanOut(wait, limit) && before_ - Since(wait) < limit; }
 
   void NoteMoveFrom(ShardId shard) { last_moves_[shard] = now_; }

@@ -16,7 +16,7 @@ namespace ringcache {
 
 class AdminServer {
  public:
-  // The store has a map. The `further` services share its port, and outlive it.
+  // The store must already hold a map. The `further` services share its port, and outlive it.
   AdminServer(const Address& address, MapStore& store, NodeAgents& agents, const Controller& controller,
               const std::vector<grpc::Service*>& further = {});
   ~AdminServer();

@@ -17,7 +17,7 @@ class InspectionRelay {
   explicit InspectionRelay(MapStore& store);
   ~InspectionRelay();
 
-  // For a server that ends before this does.
+  // To register with a gRPC server, which must be destroyed before this object.
   grpc::Service* service();
 
  private:

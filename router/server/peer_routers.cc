@@ -103,7 +103,7 @@ class PeerRouters::Order final : public grpc::ClientReadReactor<v1::MatchedClien
   }
 
   void OnDone(const grpc::Status& status) override {
-    // One that refuses the connection has no clients.
+    // A router that refuses the connection is not running, so it has no clients to miss.
     if (status.error_code() == grpc::DEADLINE_EXCEEDED)
       log::Warning("router {} is silent, so a CLIENT command has passed over its clients", Printable(remote_->id));
     tally_->Add(matched_);

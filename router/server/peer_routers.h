@@ -1,7 +1,7 @@
 // This router's calls to the other routers of the map. Any thread may use it, and none of its calls blocks.
 //
 // Invalidations go to each router in batches, one at a time. Those that it may have missed, or that pile up while it
-// is slow, turn into one that covers every key.
+// is slow, are replaced by one that covers every key.
 #pragma once
 
 #include <condition_variable>

@@ -16,7 +16,7 @@ class PeerService {
   explicit PeerService(FrontEndGroup& group);
   ~PeerService();
 
-  // For a server that ends before this does.
+  // To register with a gRPC server, which must be destroyed before this object.
   grpc::Service* get() const;
 
  private:

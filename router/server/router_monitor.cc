@@ -86,7 +86,8 @@ void RouterMonitor::Refresh(std::function<void()> then) {
   keyspace_.Refresh([this, then = std::move(then)] { clients_.Refresh(then); });
 }
 
-// A sum over other primaries than before would jump, so such a step is left out.
+// Adds the rise in the primaries' counters since the last poll. If the set of primaries has changed, the two sums are
+// not comparable, and that interval is skipped.
 const Stats& RouterMonitor::Accumulate(const Stats& polled) {
   Stats now = polled;
   const MapPointer map = store_.Latest();

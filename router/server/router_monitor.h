@@ -1,4 +1,4 @@
-// What a router tells over HTTP: its own stats, and the cluster as it sees it.
+// What a router serves over HTTP: its own stats, and the cluster as it sees it.
 #pragma once
 
 #include "common/monitor/monitor.h"
@@ -8,7 +8,7 @@ namespace ringcache {
 
 class RouterMonitor final : private Monitor::Subject {
  public:
-  // The store has a map.
+  // The store must already hold a map.
   RouterMonitor(Monitor& monitor, FrontEndGroup& group, const MapStore& store, const Controller& controller);
   ~RouterMonitor() override { monitor_.Stop(); }
 
@@ -17,7 +17,7 @@ class RouterMonitor final : private Monitor::Subject {
   void Expose(Metrics& metrics) const override;
   std::optional<HttpResponse> Page(std::string_view path) const override;
 
-  // From what the nodes have last reported, so it waits for none.
+  // From what the nodes have last reported, so it makes no call to them.
   ClusterStatus Status() const;
 
   // On a front end's thread, with the sums of the primaries.

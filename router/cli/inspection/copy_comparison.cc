@@ -52,7 +52,7 @@ class Comparer {
  public:
   CopyComparison Run(const DigestSource& primary, const DigestSource& replica, Millis pause) {
     for (uint32_t slot = 0; slot < kSlotCount; ++slot) suspects_.push_back({slot});
-    // Taking the newest first bounds their number, however much the copies differ.
+    // Going depth first bounds the number of open suspects, however much the copies differ.
     while (!suspects_.empty() && result_.differences.size() < CopyComparison::kMostDifferences) {
       const auto first = suspects_.end() - static_cast<ptrdiff_t>(std::min(suspects_.size(), kSpansPerRequest));
       const std::vector<Suspect> batch(first, suspects_.end());
@@ -107,7 +107,7 @@ class Comparer {
       ++suspect.lagging_readings;
     } else {
       ++suspect.steady_readings;
-      // A replica that stops again may hold a value that the primary has since had and left.
+      // A replica that falls behind again may hold a value that the primary has already overwritten.
       suspect.primary_sequence = primary_.last_sequence();
     }
   }

@@ -16,7 +16,7 @@ Verdict ShowHotKeys(Invocation& call) {
   question.mutable_hot_keys()->set_count(count);
   const ShardAnswers answers = AskPrimaries(call.admin, status, [&](const Shard&) { return question; });
 
-  // Each shard's counts are of a period of its own.
+  // Each shard has counted over a different length of time.
   Ranking by_rate;
   for (const auto& [shard, reply] : answers.replies) {
     const double seconds = std::max(1.0, static_cast<double>(reply.hot_keys().period_millis()) / 1000);

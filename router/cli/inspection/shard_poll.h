@@ -11,9 +11,9 @@ namespace ringcache {
 
 struct ShardAnswers {
   std::map<ShardId, v1::InspectReply> replies;
-  std::map<ShardId, std::string> faults;  // of the others
+  std::map<ShardId, std::string> faults;  // why each other shard did not answer
 
-  // Tells of the faults. Returns kUnfinished if there are any.
+  // Reports the shards that did not answer. Returns kUnfinished if there are any.
   Verdict ReportFaults(Report& report) const;
 };
 

@@ -24,7 +24,7 @@ struct ShardLoad {
       const auto stat = [&](const v1::LoadReply& reply) {
         return reply.stats().contains(name) ? reply.stats().at(name) : 0;
       };
-      // CONFIG RESETSTAT starts some of them again.
+      // CONFIG RESETSTAT sets some counters back to zero.
       return static_cast<double>(stat(after) >= stat(before) ? stat(after) - stat(before) : stat(after));
     };
     const double seconds = std::max(growth("steady_micros"), 1.0) / 1e6;
@@ -48,7 +48,7 @@ struct ShardLoad {
       left -= commands;
       if (left <= 0) return {micros, DurationText(std::chrono::duration<double, std::micro>(micros)), true};
     }
-    return {.is_figure = true};
+    return {.is_number = true};
   }
 
   TableRow Row(const Shown& label) {
@@ -82,7 +82,7 @@ class LoadWatch {
  public:
   explicit LoadWatch(AdminClient& admin) : admin_(admin) { Read(admin.Status()); }
 
-  // Of the time since the last call.
+  // Reports the load since the last call.
   void Describe(Report& report) {
     const auto status = admin_.TryStatus();
     if (!status) {

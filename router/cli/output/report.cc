@@ -33,7 +33,7 @@ std::string Lay(const Table& table) {
     bool to_right = false;
     for (const TableRow& row : table) {
       width = std::max(width, CountCharacters(row[i].shown.text));
-      to_right |= row[i].shown.is_figure;
+      to_right |= row[i].shown.is_number;
     }
     const auto put = [&](size_t line, std::string_view text, Tone tone) {
       const size_t padding = width - CountCharacters(text);
@@ -75,7 +75,7 @@ Shown Shown::Rate(double per_second) {
 }
 
 Shown Shown::Share(double part, double whole) {
-  if (whole <= 0) return {.is_figure = true};
+  if (whole <= 0) return {.is_number = true};
   return {part / whole, fmt::format("{:.1f}%", 100 * part / whole), true};
 }
 

@@ -19,7 +19,7 @@ namespace json = boost::json;
 struct Shown {
   json::value value;
   std::string text = "-";
-  bool is_figure = false;  // so its column is aligned to the right
+  bool is_number = false;  // so its column is aligned to the right
   Tone tone = Tone::kPlain;
 
   static Shown Text(std::string_view bytes);
@@ -30,8 +30,8 @@ struct Shown {
   static Shown Rate(double per_second);
   static Shown Share(double part, double whole);  // a fraction in JSON; null if there is no whole
 
-  Shown In(Tone other) const { return {value, text, is_figure, other}; }
-  Shown If(bool known) const { return known ? *this : Shown{.is_figure = is_figure}; }
+  Shown In(Tone other) const { return {value, text, is_number, other}; }
+  Shown If(bool known) const { return known ? *this : Shown{.is_number = is_number}; }
 };
 
 struct Column {
@@ -44,7 +44,7 @@ struct Column {
 using TableRow = std::vector<Column>;
 using Table = std::vector<TableRow>;
 
-// Rows by a figure, the highest first.
+// Rows that are sorted by a number, the highest first.
 using Ranking = std::multimap<double, TableRow, std::greater<>>;
 Table FirstRows(const Ranking& ranking, size_t count);
 

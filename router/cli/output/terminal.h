@@ -1,4 +1,4 @@
-// Text for people: colour where it goes to a terminal, and stats in short forms.
+// Text for people: colour where it goes to a terminal, and numbers in short forms.
 #pragma once
 
 #include <cstdint>

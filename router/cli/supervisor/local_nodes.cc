@@ -23,7 +23,7 @@ LocalNodes::LocalNodes(std::filesystem::path directory, ChildProcess::OptionValu
     : directory_(std::move(directory)), options_(std::move(options)), admin_({router}) {
   options_["bind"] = options_["advertise"] = kNodeHost;
   options_["join"] = router.ToString();
-  // The router's metrics cover them.
+  // The nodes need no HTTP port, since the router's metrics cover them.
   options_["http-port"] = "0";
   options_.erase("http-password");
 }
@@ -85,7 +85,7 @@ void LocalNodes::Start(int64_t number, size_t among) {
   nodes_.emplace_back(fmt::format("node {}", number), directory, std::move(options)).process.Start();
 }
 
-// Ours count while they start or restart too.
+// Our own nodes count even while they are starting or restarting.
 size_t LocalNodes::CountUsable(const ClusterStatus& status) const {
   const size_t ours = std::ranges::count_if(nodes_, [&](const Node& node) {
     const Member* const member = status.map.FindNode(node.id);

@@ -99,7 +99,7 @@ std::string Progress::DescribeMoves(const ClusterStatus& status) {
                      DurationText(std::chrono::duration<double>(std::max(1.0, (real(all.bytes()) - bytes) / rate))));
 }
 
-// What is in the way is told only once it has lasted, since nodes take a moment to start and to catch up.
+// An obstacle is printed only after it has lasted two seconds, since nodes take a moment to start and to catch up.
 void Progress::Show(const std::string& moves, const std::string& obstacle) {
   const Instant now = SteadyNow();
   if (std::exchange(obstacle_, obstacle) != obstacle) {

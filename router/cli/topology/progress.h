@@ -22,7 +22,7 @@ class Progress {
   // From the status just before the change.
   void Expect(const ClusterStatus& status, MovePlan plan);
 
-  // `judge` sees each status that has the change. `done` is said if it comes to that.
+  // `judge` sees each status that has the change. `done` makes the message for a change that has finished.
   Verdict Await(const ClusterChange& change, const std::function<State(const ClusterStatus&)>& judge,
                 const std::function<std::string(const ClusterStatus&)>& done);
 

@@ -1,5 +1,5 @@
 // Tells which names have been seen before, in a few dozen bytes for each however long they are. Their hashes are wide
-// enough that none meet by chance.
+// enough that no two collide by chance.
 #pragma once
 
 #define XXH_INLINE_ALL

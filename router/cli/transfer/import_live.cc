@@ -31,11 +31,12 @@ void ReceiveUntil(RespConnection& redis, std::string_view mark, UnnamedFile& fil
   }
 }
 
-// Returns the server's refusal, if it gives none.
+// Returns the server's error if it refuses to send a snapshot.
 std::optional<std::string> ReceiveSnapshot(RespConnection& redis, UnnamedFile& file) {
   constexpr std::string_view kMarked = "$EOF:";
   ProgressLine progress("Receiving a snapshot");
-  // These spare the server its disk, and a buffer of later writes. It is no harm if it does not know them.
+  // These spare the server its disk, and a buffer of later writes. A server that does not know these options still
+  // works.
   redis.Call({"REPLCONF", "capa", "eof"});
   redis.Call({"REPLCONF", "rdb-only", "1"});
   // Valkey 9 hangs up on a replica that it takes for older, if the data needs its own format.

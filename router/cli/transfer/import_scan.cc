@@ -12,7 +12,7 @@
 namespace ringcache {
 namespace {
 
-// Finds the one fault that the reader leaves to a sink.
+// Finds repeated members of a collection, which the RDB reader does not check for.
 class RepeatFinder final : public rdb::ValueSink {
  public:
   void Begin(rdb::Kind kind) override {

@@ -68,7 +68,7 @@ void RespConnection::Await() {
   timers_.After(limit, [this, limit] { OnEnd(fmt::format("no answer for {} seconds", limit.count())); });
   loop_.RunReady();
   if (!woken_) loop_.Run();
-  timers_.After(std::chrono::hours(24), [] {});  // time spent elsewhere is not the server's silence
+  timers_.After(std::chrono::hours(24), [] {});  // the timeout counts only while we wait for the server
 }
 
 std::string RespConnection::ReadLine() {

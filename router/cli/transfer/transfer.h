@@ -1,4 +1,4 @@
-// What import and export share: their options, the way to the keys, and the line that shows their progress.
+// What import and export share: their options, the connection to the server, and the line that shows their progress.
 #pragma once
 
 #include <functional>
@@ -23,7 +23,7 @@ struct Endpoint {
   std::shared_ptr<Certificates> tls;
   std::optional<std::string> server_name;  // that its certificate must have, in place of its host; empty for any
 
-  // One that has not logged in.
+  // A connection that has not logged in.
   std::unique_ptr<RespConnection> Dial() const;
 
   // If the server wants a password and there is none, asks for one at the terminal and keeps it.
@@ -48,7 +48,7 @@ inline std::string CountOfLibraries(uint64_t count) {
   return CountText(count) + (count == 1 ? " function library" : " function libraries");
 }
 
-// One line on standard error, if that is a terminal. It goes with the object.
+// One line on standard error, if that is a terminal. It is erased when the object is destroyed.
 class ProgressLine {
  public:
   explicit ProgressLine(std::string activity);
