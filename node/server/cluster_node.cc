@@ -45,6 +45,7 @@ Settings ClusterNode::SettingsBy(const ClusterMap& map) const {
     return settings;
   };
   Settings settings = settings_of(self_);
+  settings.feature_level = map.feature_level;
   const Shard* const shard = map.ShardOf(self_.id);
   if (shard == nullptr) return settings;
   for (const std::string& id : shard->replicas) {

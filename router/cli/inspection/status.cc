@@ -93,6 +93,7 @@ TableRow NodeRow(const ClusterStatus& status, const Member& node) {
           {"address", "ADDRESS", Shown::Text(node.address.ToString())},
           {"zone", "ZONE", Shown::Text(node.zone)},
           {"pid", "PID", Shown::Id(node.pid)},
+          {"feature_level", "LEVEL", Shown::Id(node.feature_level)},
           {"keys", "KEYS", Shown::Count(state.keys).If(up)},
           {"used_memory", "MEMORY", Shown::Bytes(state.used_memory).If(up)},
           {"maxmemory", "", Shown::Bytes(state.maxmemory).If(up)},
@@ -144,13 +145,14 @@ Verdict ShowStatus(Invocation& call) {
   report.Set("settled", status.settled());
   report.Set("cluster_id", Shown::Text(map.cluster_id).value);
   report.Set("epoch", map.epoch);
+  report.Set("feature_level", map.feature_level);
   report.Set("shards", map.shape.shards);
   report.Set("replicas", map.shape.replicas);
   report.Set("move_rate", map.move_rate);
   report.Set("store_fault", Shown::Text(status.store_fault).If(!status.store_fault.empty()).value);
-  report.Say(fmt::format("Cluster {} is {}: {} with {} each, at epoch {}.", map.cluster_id,
+  report.Say(fmt::format("Cluster {} is {}: {} with {} each, at epoch {} and feature level {}.", map.cluster_id,
                          status.healthy() ? "healthy" : "NOT healthy", CountOf(map.shape.shards, "shard"),
-                         CountOf(map.shape.replicas, "replica"), map.epoch),
+                         CountOf(map.shape.replicas, "replica"), map.epoch, map.feature_level),
              status.healthy() ? Tone::kGood : Tone::kBad);
   report.Tell("problems", Diagnose(status), Tone::kWarning);
 
@@ -159,7 +161,8 @@ Verdict ShowStatus(Invocation& call) {
     routers.push_back({{"id", "ROUTER", Shown::Text(router.id)},
                        {"address", "FOR CLIENTS", Shown::Text(router.address.ToString())},
                        {"admin_address", "ADMIN", Shown::Text(router.admin_address.ToString())},
-                       {"pid", "PID", Shown::Id(router.pid)}});
+                       {"pid", "PID", Shown::Id(router.pid)},
+                       {"feature_level", "LEVEL", Shown::Id(router.feature_level)}});
   }
   Table shards;
   for (const Shard& shard : map.shards) shards.push_back(ShardRow(status, shard));
