@@ -16,7 +16,7 @@ Users::ByName ParseAclFile(std::string_view text, std::string_view path);
 void LoadAclFile(const std::string& path, SettingTexts& stored);
 
 // For a process that starts with these options: loads its file, if it has one that is not the one last loaded or saved.
-// So ACL SETUSER outlasts a router's restart, but not one with a changed file.
+// So what ACL SETUSER did survives a router's restart, unless the file has changed meanwhile.
 void AdoptAclFile(const SettingTexts& options, SettingTexts& stored);
 
 void SaveAclFile(const Settings& settings, SettingTexts& stored);

@@ -86,7 +86,8 @@ constexpr KeySpec UsedAs(KeyUse use, KeySpec spec) {
   return spec;
 }
 
-// Keys that a write only reads, keys whose values a write gives away, and keys whose values a read does not.
+// For ACL key permissions. Source: a write only reads these keys. Shown: a write also returns their values.
+// Unshown: a read tells nothing of their values.
 constexpr KeySpec Source(KeySpec spec) { return UsedAs(KeyUse::kRead, spec); }
 constexpr KeySpec Shown(KeySpec spec) { return UsedAs(KeyUse::kReadWrite, spec); }
 constexpr KeySpec Unshown(KeySpec spec) { return UsedAs(KeyUse::kAny, spec); }

@@ -1,12 +1,11 @@
 // One set of commands, keys and channels that an ACL user may use together, and the rules that build it.
 #pragma once
 
-#include <bitset>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "common/commands/request_batch.h"
+#include "common/commands/command_rules.h"
 
 namespace ringcache {
 
@@ -32,7 +31,7 @@ class Selector {
 
   // Rules that make a new selector equal to this one, and the three parts of them that ACL GETUSER shows.
   std::string Describe() const;
-  std::string DescribeCommands() const;
+  std::string DescribeCommands() const { return commands_.Describe(); }
   std::string DescribeKeys() const;
   std::string DescribeChannels() const;
 
@@ -41,7 +40,7 @@ class Selector {
   // A pattern must be one of the selector's own, since it stands for channels that cannot be listed.
   bool AllowsChannel(std::string_view name, bool is_pattern) const;
   bool ReadsAllKeys() const;
-  bool unlimited() const { return all_keys_ && all_channels_ && commands_.all(); }
+  bool unlimited() const { return all_keys_ && all_channels_ && commands_.allows_all(); }
 
  private:
   struct KeyPattern {
@@ -49,25 +48,11 @@ class Selector {
     KeyUse use;
   };
 
-  // The older way to allow part of a command: "+select|0".
-  struct FirstArgument {
-    CommandId command;
-    std::string word;
-  };
-
   std::string_view AddKeys(std::string_view rule);
   std::string_view AddChannels(std::string_view glob);
-  std::string_view ChangeCommands(std::string_view name, bool allow);
-  std::string_view AllowFirstArgument(std::string_view name);
-  void SetCommand(const Command& command, bool allow);
-  void ResetCommands(bool allow);
-  bool AllowsCommand(const Request& request) const;
   bool AllowsKey(std::string_view key, KeyUse use) const;
 
-  std::bitset<kCommandCount> commands_;
-  std::vector<FirstArgument> first_arguments_;
-  bool starts_from_all_ = false;
-  std::vector<std::string> command_rules_;  // since the latest +@all or -@all
+  CommandRules commands_;
   bool all_keys_ = false;
   std::vector<KeyPattern> keys_;
   bool all_channels_ = false;
@@ -76,6 +61,5 @@ class Selector {
 
 // Rules are told apart by blanks, so no name or pattern may have one, or a NUL.
 inline constexpr std::string_view kRuleSeparators{" \t\n\v\f\r\0", 7};
-inline constexpr std::string_view kRuleSyntaxFault = "Syntax error";
 
 }  // namespace ringcache

@@ -19,7 +19,7 @@ namespace ringcache {
 
 inline constexpr std::string_view kDefaultUser = "default";
 
-// For all users' stored text, which every change of the cluster map writes again.
+// The limit on the stored text of all users together, since every change of the cluster map writes it again.
 inline constexpr size_t kMaxUsersBytes = 256 << 10;
 
 class Users {
@@ -32,7 +32,7 @@ class Users {
   // As they were stored. Throws if the text cannot be read.
   static Users StoredIn(const SettingTexts& texts);
 
-  // As clients meet them: `requirepass`, if it is set, is the default user's one password.
+  // The users that clients authenticate as: `requirepass`, if it is set, is the default user's one password.
   static Users InForce(const Settings& settings);
 
   // Throws if they are too many.
@@ -49,7 +49,7 @@ class Users {
   void Put(User user);
   bool Remove(std::string_view name) { return name != kDefaultUser && users_.erase(std::string(name)) != 0; }
 
-  // Leaves only these, and the default user if they lack it.
+  // Replaces all users by these. If they lack the default user, it stays as it is.
   void Replace(const ByName& users);
 
   // An empty digest means that it needs none.

@@ -7,21 +7,21 @@
 namespace ringcache::rdb {
 namespace {
 
-constexpr size_t kSealSize = 10;
+constexpr size_t kFooterSize = 10;
 
-void Seal(std::string& records, int version) {
+void AppendFooter(std::string& records, int version) {
   AppendLittleEndian(records, version, 2);
   AppendLittleEndian(records, Checksum(records), 8);
 }
 
 // Returns the version, and leaves the records.
-std::optional<int> Unseal(std::string_view& payload) {
-  if (payload.size() < kSealSize) return std::nullopt;
-  Input seal(payload.substr(payload.size() - kSealSize));
-  const auto version = static_cast<int>(seal.LittleEndian(2));
-  if (!IsKnownVersion(version) || seal.LittleEndian(8) != Checksum(payload.substr(0, payload.size() - 8)))
+std::optional<int> RemoveFooter(std::string_view& payload) {
+  if (payload.size() < kFooterSize) return std::nullopt;
+  Input footer(payload.substr(payload.size() - kFooterSize));
+  const auto version = static_cast<int>(footer.LittleEndian(2));
+  if (!IsKnownVersion(version) || footer.LittleEndian(8) != Checksum(payload.substr(0, payload.size() - 8)))
     return std::nullopt;
-  payload.remove_suffix(kSealSize);
+  payload.remove_suffix(kFooterSize);
   return version;
 }
 
@@ -34,15 +34,15 @@ uint64_t Checksum(std::string_view bytes, uint64_t before) {
 
 std::string ValuePayload(const Encoded& value) {
   std::string payload;
-  payload.reserve(1 + value.bytes.size() + kSealSize);
+  payload.reserve(1 + value.bytes.size() + kFooterSize);
   AppendTag(payload, value.tag);
   payload += value.bytes;
-  Seal(payload, value.version);
+  AppendFooter(payload, value.version);
   return payload;
 }
 
 std::optional<Encoded> ReadValuePayload(std::string_view payload) {
-  const std::optional<int> version = Unseal(payload);
+  const std::optional<int> version = RemoveFooter(payload);
   if (!version) return std::nullopt;
   Input in(payload);
   return Encoded{*version, static_cast<Tag>(in.Byte()), in.rest()};
@@ -54,13 +54,13 @@ std::string LibrariesPayload(const std::vector<std::string>& sources) {
     AppendTag(payload, Tag::kLibrary);
     AppendString(payload, source);
   }
-  Seal(payload, kWrittenVersion);
+  AppendFooter(payload, kWrittenVersion);
   return payload;
 }
 
 std::optional<Libraries> ReadLibrariesPayload(std::string_view payload) {
   constexpr size_t kMostBytes = 512 << 20;
-  if (!Unseal(payload)) return std::nullopt;
+  if (!RemoveFooter(payload)) return std::nullopt;
   Libraries libraries;
   Input in(payload);
   std::string scratch;

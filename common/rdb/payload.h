@@ -1,4 +1,4 @@
-// What DUMP and FUNCTION DUMP answer with: records, and then a seal of the format's version and a checksum.
+// What DUMP and FUNCTION DUMP answer with: records, and then a footer with the format's version and a checksum.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ namespace ringcache::rdb {
 // Redis's CRC-64, continued from that of the bytes before.
 uint64_t Checksum(std::string_view bytes, uint64_t before = 0);
 
-// Both readers give nothing if the seal is wrong.
+// Both readers give nothing if the footer is wrong.
 
 std::string ValuePayload(const Encoded& value);
 std::optional<Encoded> ReadValuePayload(std::string_view payload);

@@ -67,7 +67,7 @@ class ValueSink {
   // Returns false for a member or a field that it has had already.
   virtual bool Add(const Item& /*item*/) { return true; }
 
-  // Names and values in turn; at least one of each.
+  // Names and values alternate; at least one of each.
   virtual void AddEntry(Id /*id*/, std::span<const std::string_view> /*fields*/) {}
   virtual void SetHistory(const History& /*history*/) {}
   virtual void AddGroup(const Group& /*group*/) {}

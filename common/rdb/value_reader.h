@@ -1,5 +1,5 @@
 // Decodes one value, in any encoding from Redis 5 and Valkey 7 on. The sink gets only well-formed parts, but a fault
-// or an obstacle may turn up after some of them.
+// or an obstacle may be found after some of them.
 #pragma once
 
 #include <cstdint>
