@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "node/commands/call.h"
+#include "node/commands/result_budget.h"
 #include "node/commands/string_parts.h"
 #include "node/types/bits.h"
 #include "node/types/string.h"
@@ -138,9 +139,9 @@ Status BitOp(Call& call) {
       }
     }
   }
-  auto target = call.db.Edit<AnyType>(target_key);
-  draft.MoveTo(target);
-  return call.reply.Count(size);
+  ResultBudget budget(call, keys);
+  budget.Add(size);
+  return StoreDraft(call, target_key, draft, budget);
 }
 
 }  // namespace ringcache::commands

@@ -8,7 +8,8 @@ namespace ringcache {
 // In seconds, with a fraction.
 Millis ReadTimeout(ArgReader& args, UnixMillis now);
 
-// After a try at the keys that writes nothing if it finds nothing. Where it may not wait, it times out at once.
+// Call this after an attempt that writes no reply when it finds nothing. If there is no reply, the command waits. In a
+// transaction or a script it times out at once.
 inline Status WaitUnlessAnswered(Call& call, Wait wait) {
   if (call.reply.size() != 0) return {};
   if (call.wait == nullptr) return wait.give_up(call.reply);

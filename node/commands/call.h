@@ -2,6 +2,7 @@
 //
 // The dispatcher has checked the arity, the slot and, for kDenyOom, that there is room for the request's own size.
 // A handler checks everything else before it changes anything. If it returns an error, that replaces what it wrote.
+// A command that changes keys is journaled as its words: see Keyspace::BeginCommand for when that will not do.
 #pragma once
 
 #include <optional>

@@ -20,8 +20,8 @@ Millis ReadMaxWait(ArgReader& args, UnixMillis now) {
   return Millis(millis);
 }
 
-// The counter is a note, so it outlasts the keys and travels with the slot. The clock, in microseconds, is its floor:
-// that keeps tokens rising even where the counter was lost.
+// The counter is an internal key, so it outlasts the keys and travels with the slot. The clock, in microseconds, is its
+// floor: that keeps tokens rising even where the counter was lost.
 int64_t NextToken(Keyspace& keyspace, SlotId slot) {
   // The year 2223. A clock that is wildly ahead still leaves 10^15 tokens below 2^53.
   constexpr UnixMillis kHighestFloor = 8'000'000'000'000;

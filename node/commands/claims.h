@@ -1,8 +1,8 @@
 // What locks and the leases of cache fills share: a claim is held by one client for a time, under a token, while
 // the others wait in line.
 //
-// The journal replays these commands by their words, with nobody in line. So the line may keep a command from changing
-// anything, but has no say in what it changes.
+// These commands are journaled as their words, and nobody is waiting when they are replayed. So the queue of waiters
+// may only decide whether a command changes anything, and never what it changes.
 #pragma once
 
 #include <cstdint>

@@ -57,15 +57,6 @@ class Readers {
   std::deque<Opened> readers_;
 };
 
-// Answers with the size of a result, and puts it in the key's place. Readers of that key must not be used again.
-template <class T>
-Status StoreDraft(Call& call, std::string_view key, Draft<T>& result) {
-  call.reply.Count(result->size());
-  auto target = call.db.Edit<AnyType>(key);
-  result.MoveTo(target);
-  return {};
-}
-
 // The last, optional argument of SPOP and ZPOPMIN.
 inline std::optional<size_t> ReadPopCount(ArgReader& args) {
   if (args.size() > 1) args.Fail(Error::kSyntax);

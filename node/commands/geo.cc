@@ -75,7 +75,7 @@ class Search {
   Status Run() {
     RETURN_IF_ERROR(set_.status());
     if (const Status status = Read(); !status.ok()) return Explain(status, area_.center, call_.reply);
-    std::vector<Match> matches = Find();
+    Matches matches = Find();
     Order(matches);
     return target_ ? Store(matches) : List(matches);
   }
@@ -87,6 +87,7 @@ class Search {
     ScoredRow row;
     double distance;
   };
+  using Matches = std::vector<Match, heap::Allocator<Match>>;
 
   void ReadCenter(Center center) {
     center_ = center;
@@ -169,8 +170,8 @@ class Search {
 
   size_t details() const { return int{with_distance_} + int{with_score_} + int{with_point_}; }
 
-  std::vector<Match> Find() const {
-    std::vector<Match> matches;
+  Matches Find() const {
+    Matches matches;
     const size_t enough = any_ ? count_ : kAll;
     for (const auto& [begin, end] : area_.Cover()) {
       set_->ForEachWhile(set_->CountBelowScore(begin, false), set_->CountBelowScore(end, false),
@@ -185,7 +186,7 @@ class Search {
   }
 
   // COUNT without ANY means the nearest.
-  void Order(std::vector<Match>& matches) const {
+  void Order(Matches& matches) const {
     if (direction_ == 0 && (any_ || count_ == kAll)) return;
     const auto before = [this](const Match& a, const Match& b) {
       return a.distance == b.distance ? a.row < b.row : (a.distance < b.distance) == (direction_ >= 0);
@@ -197,14 +198,17 @@ class Search {
     std::sort(matches.begin(), matches.end(), before);
   }
 
-  Status Store(const std::vector<Match>& matches) {
+  Status Store(const Matches& matches) {
     Draft<SortedSet> result(call_.db.keyspace());
-    for (const auto& [row, distance] : matches)
-      result.Mutate().Put(row.name, store_distances_ ? distance / unit_ : row.score);
-    return StoreDraft(call_, *target_, result);
+    const std::string_view source = set_.cell().key();
+    ResultBudget budget(call_, {&source, 1});
+    for (const auto& [row, distance] : matches) {
+      if (!AddToResult(result, {row.name, store_distances_ ? distance / unit_ : row.score}, budget)) break;
+    }
+    return StoreDraft(call_, *target_, result, budget);
   }
 
-  Status List(const std::vector<Match>& matches) {
+  Status List(const Matches& matches) {
     Reply& reply = call_.reply;
     reply.Array(matches.size());
     for (const auto& [row, distance] : matches) {
@@ -243,7 +247,7 @@ class Search {
 
 Status GeoAdd(Call& call) {
   const auto key = call.args.Text();
-  AddOptions options;
+  AddOptions options{.scores_are_computed = true};
   while (options.ReadCommon(call.args)) {
   }
   if (call.args.empty() || call.args.size() % 3 != 0 || (options.only_new && options.only_existing))

@@ -129,6 +129,8 @@ Status HIncrByFloat(Call& call) {
   if (!std::isfinite(value + delta)) return Error::kNotFinite;
   const std::string text = LongDoubleText(value + delta);
   hash.Mutate().Put(field, text);
+  // A long double differs between processors.
+  call.db.keyspace().Restate(hash.cell().slot(), {{"hset", key, field, text}});
   return call.reply.Bulk(text);
 }
 

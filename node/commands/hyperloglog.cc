@@ -80,6 +80,9 @@ Status PfCount(Call& call) {
   const std::optional<int64_t> estimate = hll::Estimate(string->Get());
   if (!estimate) return Error::kCorruptHyperLogLog;
   hll::CacheEstimate(MutableBytes(string), *estimate);
+  // Estimating takes floating point and a pass over all registers, so the journal gets the header that holds it.
+  const std::string_view header = string->Get().substr(0, hll::kHeaderSize);
+  call.db.keyspace().Restate(string.cell().slot(), {{"setrange", string.cell().key(), "0", header}});
   return call.reply.Integer(*estimate);
 }
 
@@ -93,6 +96,7 @@ Status PfMerge(Call& call) {
   for (size_t i = 0; i < hll::kRegisterCount; ++i) {
     if (all.registers[i] != 0 && !revision.Raise({i, all.registers[i]})) return Error::kCorruptHyperLogLog;
   }
+  call.db.keyspace().RecordResults();
   Commit(target, revision);
   return call.reply.Ok();
 }

@@ -1,5 +1,6 @@
 // The commands that take keys of any type.
 #include "node/commands/call.h"
+#include "node/types/operations/type_operations.h"
 
 namespace ringcache::commands {
 namespace {
@@ -40,13 +41,9 @@ Status DescribeKey(Call& call, std::string_view key, Describe describe) {
   return value.exists() ? Status(describe(value.cell().entry())) : call.reply.Null();
 }
 
-// Tools read these as hints about cost, so each form has Redis's name for the like one.
+// Tools read these as hints about cost, so each form has Redis's name for the one that is most like it.
 std::string_view Encoding(const Entry& entry) {
-  constexpr size_t kLongestEmbedded = 44;
-  if (entry.is_big()) return entry.big()->encoding();
-  if (entry.type() != Type::kString) return entry.type() == Type::kStream ? "stream" : "listpack";
-  if (int64_t number = 0; ParseInteger(entry.payload(), number)) return "int";
-  return entry.payload().size() <= kLongestEmbedded ? "embstr" : "raw";
+  return entry.is_big() ? entry.big()->encoding() : OperationsOf(entry.type()).PackedEncoding(entry.payload());
 }
 
 }  // namespace

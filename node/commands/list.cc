@@ -6,6 +6,7 @@
 
 #include "node/commands/blocking.h"
 #include "node/commands/collections.h"
+#include "node/types/operations/list_operations.h"
 
 namespace ringcache::commands {
 namespace {
@@ -236,13 +237,16 @@ Status LInsert(Call& call) {
   auto list = call.db.Edit<List>(key);
   RETURN_IF_ERROR(list.status());
   if (!list.exists()) return call.reply.Integer(0);
-  std::optional<size_t> pivot;
-  ForEachMatch(*list, End::kFront, call.args.Text(), SIZE_MAX, [&](size_t index) {
-    pivot = index;
+  std::optional<size_t> place;
+  ForEachMatch(*list, End::kFront, call.args.Text(), SIZE_MAX, [&](size_t pivot) {
+    place = pivot + (after ? 1 : 0);
     return false;
   });
-  if (!pivot) return call.reply.Integer(-1);
-  list.Mutate().Insert(*pivot + (after ? 1 : 0), call.args.Text());
+  if (!place) return call.reply.Integer(-1);
+  const auto item = call.args.Text();
+  if (Keyspace& keyspace = call.db.keyspace(); keyspace.recorder() != nullptr)
+    keyspace.RecordPatch(list.cell(), ListInsertionPatch(*place, item).view());
+  list.Mutate().Insert(*place, item);
   return call.reply.Count(list->size());
 }
 
@@ -257,11 +261,16 @@ Status LRem(Call& call) {
   const size_t most = count < 0 ? -static_cast<size_t>(count) : count;
   size_t found = 0;
   size_t first = SIZE_MAX;
+  Keyspace& keyspace = call.db.keyspace();
+  ListRemovalPatch patch;
   ForEachMatch(*list, count < 0 ? End::kBack : End::kFront, item, SIZE_MAX, [&](size_t index) {
     first = std::min(first, index);
+    if (keyspace.recorder() != nullptr) patch.Add(index);
     return ++found != most;
   });
-  if (found > 0) list.Mutate().Remove(first, item, found);
+  if (found == 0) return call.reply.Count(0);
+  if (keyspace.recorder() != nullptr) keyspace.RecordPatch(list.cell(), patch.Finish(item).view());
+  list.Mutate().Remove(first, item, found);
   return call.reply.Count(found);
 }
 

@@ -5,6 +5,7 @@
 
 #include "common/resp/reply_reader.h"
 #include "node/commands/collections.h"
+#include "node/commands/result_budget.h"
 #include "node/types/dictionary.h"
 
 namespace ringcache::commands {
@@ -31,14 +32,17 @@ void Intersect(Call& /*call*/, const Sets& sets, const Sink& sink) {
   });
 }
 
-void AddAll(const Sets& sets, MemberSet& result) {
-  for (size_t i = 0; i < sets.size(); ++i) sets[i]->ForEach([&](const Row& row) { result.Put(row.name); });
-}
-
 void Unite(Call& call, const Sets& sets, const Sink& sink) {
   Draft<MemberSet> all(call.db.keyspace());
-  AddAll(sets, all.Mutate());
+  for (size_t i = 0; i < sets.size(); ++i) sets[i]->ForEach([&](const Row& row) { all.Mutate().Put(row.name); });
   all->ForEach([&](const Row& row) { sink(row.name); });
+}
+
+// A union for a sink that takes members twice.
+void Concatenate(Call& /*call*/, const Sets& sets, const Sink& sink) {
+  bool more = true;
+  for (size_t i = 0; i < sets.size() && more; ++i)
+    sets[i]->ForEach([&](const Row& row) { more = more && sink(row.name); });
 }
 
 // Looking each member up in every other set is quadratic when they are many and small, so those are united first.
@@ -70,20 +74,17 @@ Status ListResult(Call& call, Operation operation) {
   return call.reply.InsertAt(0, [&] { call.reply.Set(count); });
 }
 
-template <class Build>
-Status StoreResult(Call& call, Build build) {
+Status StoreResult(Call& call, Operation operation) {
   const auto target_key = call.args.Text();
-  const Sets sets(call.db, call.args.Rest());
+  const ArgList keys = call.args.Rest();
+  const Sets sets(call.db, keys);
   RETURN_IF_ERROR(sets.status());
   Draft<MemberSet> result(call.db.keyspace());
-  build(sets, result.Mutate());
-  return StoreDraft(call, target_key, result);
-}
-
-Status StoreFiltered(Call& call, Operation operation) {
-  return StoreResult(call, [&](const Sets& sets, MemberSet& result) {
-    operation(call, sets, [&](std::string_view member) { return result.Put(member); });
+  ResultBudget budget(call, keys);
+  operation(call, sets, [&](std::string_view member) {
+    return !result.Mutate().Put(member) || budget.Add(packing::StringSize(member));
   });
+  return StoreDraft(call, target_key, result, budget);
 }
 
 }  // namespace
@@ -158,13 +159,13 @@ Status SPop(Call& call) {
   // A reply that is too large becomes an error, and then the members must stay.
   if (call.reply.too_big()) return {};
   if (popped == set->size()) {
+    call.db.keyspace().RecordResults();
     set.MutateKey(Event::kSPop).Remove();
   } else {
-    Recorder* const recorder = call.db.keyspace().recorder();
     for (ReplyReader members(call.reply.bytes().substr(first)); !members.rest().empty();) {
       const std::string_view member = members.Bulk();
       set.Mutate().Erase(member);
-      if (recorder != nullptr) recorder->Restate(set.cell().slot(), {{"srem", key, member}});
+      call.db.keyspace().Restate(set.cell().slot(), {{"srem", key, member}});
     }
   }
   return {};
@@ -184,11 +185,11 @@ Status SUnion(Call& call) { return ListResult(call, Unite); }
 
 Status SDiff(Call& call) { return ListResult(call, Subtract); }
 
-Status SInterStore(Call& call) { return StoreFiltered(call, Intersect); }
+Status SInterStore(Call& call) { return StoreResult(call, Intersect); }
 
-Status SDiffStore(Call& call) { return StoreFiltered(call, Subtract); }
+Status SDiffStore(Call& call) { return StoreResult(call, Subtract); }
 
-Status SUnionStore(Call& call) { return StoreResult(call, AddAll); }
+Status SUnionStore(Call& call) { return StoreResult(call, Concatenate); }
 
 Status SInterCard(Call& call) {
   const size_t key_count = call.args.IntegerIn(1, INT64_MAX, Error::kKeyCount, Error::kKeyCount);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "node/commands/collections.h"
+#include "node/commands/result_budget.h"
 #include "node/types/dictionary.h"
 #include "node/types/list.h"
 #include "node/types/sorted_set.h"
@@ -132,6 +133,9 @@ struct Element {
   }
 };
 
+// On the heap of the keys, so that it counts against maxmemory.
+using Elements = std::vector<Element, heap::Allocator<Element>>;
+
 // SORT is laxer than other commands: it takes leading spaces, and an empty string as 0.
 bool ParseScore(std::string_view text, double& score) {
   if (int64_t whole = 0; ParseInteger(text, whole)) {
@@ -146,7 +150,7 @@ bool ParseScore(std::string_view text, double& score) {
 }
 
 // All the elements if they are to be sorted, or else just the page, in the collection's own order.
-Status Collect(Call& call, std::string_view key, SortOptions& options, std::vector<Element>& elements) {
+Status Collect(Call& call, std::string_view key, SortOptions& options, Elements& elements) {
   const auto wanted = [&](size_t size) {
     const IndexRange range = options.sorted ? IndexRange{0, size} : options.Page(size);
     elements.reserve(range.size());
@@ -183,7 +187,7 @@ Status Collect(Call& call, std::string_view key, SortOptions& options, std::vect
 }
 
 // Leaves only the page.
-Status Order(const SortOptions& options, PatternReader& patterns, std::vector<Element>& elements) {
+Status Order(const SortOptions& options, PatternReader& patterns, Elements& elements) {
   for (Element& element : elements) {
     const Value weight = options.by ? patterns.Read(*options.by, element.text) : element.text;
     if (patterns.exhausted()) return Error::kSortTooLarge;
@@ -206,7 +210,7 @@ Status Order(const SortOptions& options, PatternReader& patterns, std::vector<El
 
 // Calls emit(Value) for each element and GET, and stops at its first error.
 template <class Emit>
-Status Produce(const SortOptions& options, PatternReader& patterns, const std::vector<Element>& elements, Emit emit) {
+Status Produce(const SortOptions& options, PatternReader& patterns, const Elements& elements, Emit emit) {
   if (elements.size() > PatternReader::kBudget / PatternReader::kCostOfLookUp / options.gets.size())
     return Error::kSortTooLarge;
   for (const Element& element : elements) {
@@ -224,7 +228,7 @@ Status RunSort(Call& call, bool may_store) {
   SortOptions options = SortOptions::Read(call.args, may_store, call.db.SlotOf(key));
   RETURN_IF_ERROR(call.args.Finish());
 
-  std::vector<Element> elements;
+  Elements elements;
   PatternReader patterns(call.db);
   RETURN_IF_ERROR(Collect(call, key, options, elements));
   if (options.sorted) RETURN_IF_ERROR(Order(options, patterns, elements));
@@ -233,19 +237,14 @@ Status RunSort(Call& call, bool may_store) {
     return Produce(options, patterns, elements, [&](Value value) { return call.reply.BulkOrNull(value); });
   }
 
-  // Making room may move what is being read, so that waits until the result is whole.
   Draft<List> result(call.db.keyspace());
-  const size_t heap_before = heap::Used();
-  RETURN_IF_ERROR(Produce(options, patterns, elements, [&](Value value) -> Status {
-    result.Mutate().Push(End::kBack, value.value_or(""));
-    return call.memory.limit() != 0 && heap::Used() > heap_before + call.memory.limit() ? Error::kOomTooLarge
-                                                                                        : Status();
+  ResultBudget budget(call, {&key, 1});
+  RETURN_IF_ERROR(Produce(options, patterns, elements, [&](Value value) {
+    const std::string_view item = value.value_or("");
+    result.Mutate().Push(End::kBack, item);
+    return budget.Add(packing::StringSize(item)) ? Status() : budget.Finish();
   }));
-  RETURN_IF_ERROR(call.memory.MakeRoom(0));
-  call.reply.Count(result->size());
-  auto target = call.db.Edit<AnyType>(*options.target);
-  result.MoveTo(target);
-  return {};
+  return StoreDraft(call, *options.target, result, budget);
 }
 
 }  // namespace

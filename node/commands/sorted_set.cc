@@ -126,17 +126,13 @@ Status AddRows(Call& call, std::string_view key, const AddOptions& options, std:
     if (old && ((options.only_greater && score <= *old) || (options.only_less && score >= *old))) continue;
     if (score != old) {
       set.Mutate(options.increment ? Event::kZIncr : Event::kZAdd).Put(place, score);
+      if (options.scores_are_computed && call.db.keyspace().recorder() != nullptr)
+        call.db.keyspace().Restate(set.cell().slot(), {{"zadd", key, DoubleText(score), name}});
       counted += !old || options.count_changed ? 1 : 0;
     }
     if (options.increment) return call.reply.Double(score);
   }
   return options.increment ? call.reply.Null() : call.reply.Count(counted);
-}
-
-Status StoreRows(Call& call, std::string_view key, std::span<const ScoredRow> rows) {
-  Draft<SortedSet> result(call.db.keyspace());
-  for (const ScoredRow& row : rows) result.Mutate().Put(row.name, row.score);
-  return StoreDraft(call, key, result);
 }
 
 namespace commands {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "node/commands/collections.h"
+#include "node/commands/result_budget.h"
 #include "node/types/sorted_set.h"
 
 namespace ringcache {
@@ -24,6 +25,7 @@ struct AddOptions {
   bool only_less = false;
   bool count_changed = false;
   bool increment = false;
+  bool scores_are_computed = false;  // so the journal must get them, and not the request
 
   // Reads the next word if it is one of those that GEOADD has too, and returns whether it was.
   bool ReadCommon(ArgReader& args) {
@@ -52,7 +54,10 @@ inline void WriteRow(Reply& reply, RowShape shape, const ScoredRow& row) {
   if (shape != RowShape::kName) reply.Double(row.score);
 }
 
-// Replaces the key by the rows, which may point into it, and answers with their count.
-Status StoreRows(Call& call, std::string_view key, std::span<const ScoredRow> rows);
+// Adds a row to a result. Returns whether there is room for more.
+inline bool AddToResult(Draft<SortedSet>& result, const ScoredRow& row, ResultBudget& budget) {
+  result.Mutate().Put(row.name, row.score);
+  return budget.Add(packing::StringSize(row.name) + sizeof(row.score));
+}
 
 }  // namespace ringcache

@@ -1,4 +1,5 @@
 // Sorted sets: union, intersection and difference. A plain set takes part with every score at 1.
+#include <algorithm>
 #include <cmath>
 #include <deque>
 #include <vector>
@@ -41,10 +42,14 @@ class EitherSet {
   SortedSet sorted_;
 };
 
-// Rows with distinct names, which point into the sources.
+// They point into the sources. They are on the heap of the keys, so that they count against maxmemory, and a stored
+// result takes over their memory as it consumes them.
+using ScoredRows = std::deque<ScoredRow, heap::Allocator<ScoredRow>>;
+
+// Rows with distinct names.
 class RowIndex {
  public:
-  const std::deque<ScoredRow>& rows() const { return rows_; }
+  ScoredRows TakeRows() && { return std::move(rows_); }
   bool Contains(std::string_view name) const { return index_.Find(name, HashKey(name)) != nullptr; }
 
   // If the name is there already, adds nothing and returns its row.
@@ -62,7 +67,7 @@ class RowIndex {
     static std::string_view Key(const ScoredRow& row) { return row.name; }
   };
 
-  std::deque<ScoredRow> rows_;
+  ScoredRows rows_;
   HashTable<Traits> index_;
 };
 
@@ -79,7 +84,11 @@ struct Query {
   std::vector<Input> inputs;
   Aggregate aggregate = Aggregate::kSum;
   bool with_scores = false;
-  size_t limit = 0;  // 0 is none
+  size_t limit = 0;                // 0 is none
+  ResultBudget* budget = nullptr;  // if the result is to be stored
+
+  // After each intermediate row.
+  bool HasRoom() const { return budget == nullptr || budget->Add(0); }
 
   Status ReadOptions(ArgReader& args, Algebra operation, Output output) {
     const bool weighs = operation != Algebra::kDifference && output != Output::kCount;
@@ -105,20 +114,22 @@ struct Query {
     return aggregate == Aggregate::kMin ? std::min(total, score) : std::max(total, score);
   }
 
-  std::vector<ScoredRow> Unite() const {
+  ScoredRows Unite() const {
     RowIndex all;
     for (const Input& input : inputs) {
       input.set->ForEachWhile([&](ScoredRow row) {
         row.score = OrZero(row.score * input.weight);
-        if (ScoredRow* const old = all.Add(row)) old->score = Combine(old->score, row.score);
+        ScoredRow* const old = all.Add(row);
+        if (old == nullptr) return HasRoom();
+        old->score = Combine(old->score, row.score);
         return true;
       });
     }
-    return {all.rows().begin(), all.rows().end()};
+    return std::move(all).TakeRows();
   }
 
-  std::vector<ScoredRow> Intersect() const {
-    std::vector<ScoredRow> rows;
+  ScoredRows Intersect() const {
+    ScoredRows rows;
     inputs[0].set->ForEachWhile([&](ScoredRow row) {
       row.score = OrZero(row.score * inputs[0].weight);
       for (const Input& other : std::span(inputs).subspan(1)) {
@@ -127,17 +138,17 @@ struct Query {
         row.score = Combine(row.score, *score * other.weight);
       }
       rows.push_back(row);
-      return rows.size() != limit;
+      return rows.size() != limit && HasRoom();
     });
     return rows;
   }
 
   // Each other set costs the smaller of its own size and that of what is left.
-  std::vector<ScoredRow> Subtract() const {
-    std::vector<ScoredRow> rows;
+  ScoredRows Subtract() const {
+    ScoredRows rows;
     inputs[0].set->ForEachWhile([&](const ScoredRow& row) {
       rows.push_back(row);
-      return true;
+      return HasRoom();
     });
     RowIndex unwanted;
     for (const Input& other : std::span(inputs).subspan(1)) {
@@ -145,22 +156,29 @@ struct Query {
         std::erase_if(rows, [&](const ScoredRow& row) { return other.set->Score(row.name).has_value(); });
         continue;
       }
-      other.set->ForEachWhile([&](const ScoredRow& row) {
-        unwanted.Add(row);
-        return true;
-      });
+      other.set->ForEachWhile([&](const ScoredRow& row) { return unwanted.Add(row) != nullptr || HasRoom(); });
     }
     std::erase_if(rows, [&](const ScoredRow& row) { return unwanted.Contains(row.name); });
     return rows;
   }
 
-  std::vector<ScoredRow> Run(Algebra operation) {
+  ScoredRows Run(Algebra operation) {
     if (operation == Algebra::kDifference) return Subtract();
     // Smallest first is also the order in which Redis adds scores, which shows in their rounding.
     std::ranges::sort(inputs, {}, [](const Input& input) { return std::pair(input.set->size(), input.position); });
     return operation == Algebra::kUnion ? Unite() : Intersect();
   }
 };
+
+Status StoreRows(Call& call, std::string_view target_key, ArgList keys, Query query, Algebra operation) {
+  ResultBudget budget(call, keys);
+  query.budget = &budget;
+  ScoredRows rows = query.Run(operation);
+  if (budget.ok()) std::sort(rows.begin(), rows.end());
+  Draft<SortedSet> result(call.db.keyspace());
+  for (; !rows.empty() && budget.ok(); rows.pop_front()) AddToResult(result, rows.front(), budget);
+  return StoreDraft(call, target_key, result, budget);
+}
 
 Status Compute(Call& call, Algebra operation, Output output) {
   const auto target_key = output == Output::kStore ? call.args.Text() : std::string_view();
@@ -174,10 +192,10 @@ Status Compute(Call& call, Algebra operation, Output output) {
   }
   RETURN_IF_ERROR(query.ReadOptions(call.args, operation, output));
 
-  std::vector<ScoredRow> rows = query.Run(operation);
+  if (output == Output::kStore) return StoreRows(call, target_key, keys, std::move(query), operation);
+  ScoredRows rows = query.Run(operation);
   if (output == Output::kCount) return call.reply.Count(rows.size());
   std::sort(rows.begin(), rows.end());
-  if (output == Output::kStore) return StoreRows(call, target_key, rows);
   const RowShape shape = ShapeOfRows(call.reply, query.with_scores);
   WriteRowsHeader(call.reply, shape, rows.size());
   for (const ScoredRow& row : rows) WriteRow(call.reply, shape, row);

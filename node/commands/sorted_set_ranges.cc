@@ -134,7 +134,14 @@ Status EraseRange(Call& call, RangeQuery range) {
   auto set = call.db.Edit<SortedSet>(key);
   RETURN_IF_ERROR(set.status());
   const IndexRange ranks = range.RanksIn(*set);
-  if (ranks.size() > 0) set.Mutate().EraseRanks(ranks.begin, ranks.end);
+  if (ranks.size() == 0) return call.reply.Count(0);
+  set.Mutate().EraseRanks(ranks.begin, ranks.end);
+  // Where scores differ the names are not in order, and what the search finds depends on the shape of this copy's tree.
+  if (range.by == By::kName) {
+    const IntegerText first(static_cast<int64_t>(ranks.begin));
+    const IntegerText last(static_cast<int64_t>(ranks.end - 1));
+    call.db.keyspace().Restate(set.cell().slot(), {{"zremrangebyrank", key, first, last}});
+  }
   return call.reply.Count(ranks.size());
 }
 
@@ -161,8 +168,9 @@ Status ZRangeStore(Call& call) {
   RETURN_IF_ERROR(set.status());
   const IndexRange ranks = range.RanksIn(*set);
   Draft<SortedSet> result(call.db.keyspace());
-  set->ForEach(ranks.begin, ranks.end, false, [&](const ScoredRow& row) { result.Mutate().Put(row.name, row.score); });
-  return StoreDraft(call, target_key, result);
+  ResultBudget budget(call, {&source_key, 1});
+  set->ForEachWhile(ranks.begin, ranks.end, [&](const ScoredRow& row) { return AddToResult(result, row, budget); });
+  return StoreDraft(call, target_key, result, budget);
 }
 
 Status ZCount(Call& call) { return CountRange(call, {.by = By::kScore}); }

@@ -51,12 +51,11 @@ class Trimming {
 
   // What "~" removes depends on how the entries lie in runs, and that differs between copies.
   void Restate(Call& call, const Editor<EntryStream>& stream, ArgList id_and_fields = {}) const {
-    Recorder* const recorder = call.db.keyspace().recorder();
-    if (!approximate_ || recorder == nullptr) return;
+    if (!approximate_ || call.db.keyspace().recorder() == nullptr) return;
     const IntegerText length(static_cast<int64_t>(stream->size()));
     boost::container::small_vector<std::string_view, 16> words{call.words[0], call.words[1], "maxlen", length};
     words.insert(words.end(), id_and_fields.begin(), id_and_fields.end());
-    recorder->Restate(stream.cell().slot(), {words.data(), words.size()});
+    call.db.keyspace().Restate(stream.cell().slot(), {words.data(), words.size()});
   }
 
  private:

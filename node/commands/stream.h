@@ -48,7 +48,7 @@ class GroupEditor {
   NameIndex<ConsumerGroup>::Editing Mutate(Event event = Event::kNone) { return stream_.Mutate(event).Edit(group_); }
 
   // The consumer that a command acts for, which is created if it is new.
-  const Consumer& Attend(std::string_view name) {
+  const Consumer& FindOrAddConsumer(std::string_view name) {
     const Consumer* const known = group_.consumers().Find(name);
     if (known == nullptr) return Mutate(Event::kXGroupCreateConsumer)->AddConsumer(name, now_);
     known->Touch(now_);

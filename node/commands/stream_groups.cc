@@ -88,7 +88,7 @@ Status XGroupCreateConsumer(Call& call) {
   return ChangeGroup(call, call.args.Next(2), [&](GroupEditor& group) {
     const auto name = call.args.Text();
     const bool is_new = group->consumers().Find(name) == nullptr;
-    if (is_new) group.Attend(name);
+    if (is_new) group.FindOrAddConsumer(name);
     return call.reply.Integer(is_new ? 1 : 0);
   });
 }

@@ -1,4 +1,5 @@
 // A group's pending entries: acknowledging, listing and claiming them.
+#include <string>
 #include <vector>
 
 #include "node/commands/stream.h"
@@ -147,9 +148,29 @@ std::optional<StreamId> FirstPendingFrom(const GroupEditor& group, StreamId id) 
   return first;
 }
 
-Written ClaimFrom(Call& call, GroupEditor& group, const Consumer& consumer, const Claim& claim, StreamId start,
+// XAUTOCLAIM may pass over any number of entries that are not idle, so the journal gets only those that it changed.
+void RestateAutoClaim(Call& call, const Claim& claim, const std::vector<StreamId>& changed, bool consumer_is_new) {
+  const std::string_view key = call.words[1];
+  const std::string_view group = call.words[2];
+  const std::string_view consumer = call.words[3];
+  Keyspace& keyspace = call.db.keyspace();
+  if (consumer_is_new) keyspace.Restate(call.db.SlotOf(key), {{"xgroup", "createconsumer", key, group, consumer}});
+  if (changed.empty()) return;
+  std::vector<std::string> ids;
+  ids.reserve(changed.size());
+  for (const StreamId id : changed) ids.push_back(fmt::format("{}-{}", id.time, id.sequence));
+  std::vector<std::string_view> words{"xclaim", key, group, consumer, "0"};
+  words.insert(words.end(), ids.begin(), ids.end());
+  if (claim.just_ids) words.emplace_back("justid");
+  keyspace.Restate(call.db.SlotOf(key), words);
+}
+
+Written ClaimFrom(Call& call, GroupEditor& group, std::string_view name, const Claim& claim, StreamId start,
                   size_t most) {
   constexpr size_t kTriesPerEntry = 10;
+  const bool consumer_is_new = group->consumers().Find(name) == nullptr;
+  const Consumer& consumer = group.FindOrAddConsumer(name);
+  std::vector<StreamId> changed;
   size_t claimed = 0;
   std::vector<StreamId> deleted;
   std::optional<StreamId> next = FirstPendingFrom(group, start);
@@ -158,8 +179,10 @@ Written ClaimFrom(Call& call, GroupEditor& group, const Consumer& consumer, cons
     const Claim::Outcome outcome = claim.Try(call, group, consumer, *next);
     if (outcome == Claim::Outcome::kClaimed) ++claimed;
     if (outcome == Claim::Outcome::kDeleted) deleted.push_back(*next);
+    if (outcome != Claim::Outcome::kLeft) changed.push_back(*next);
     next = *next != StreamId::Max() ? FirstPendingFrom(group, next->Next()) : std::nullopt;
   }
+  if (call.db.keyspace().recorder() != nullptr) RestateAutoClaim(call, claim, changed, consumer_is_new);
   call.reply.Array(deleted.size());
   for (const StreamId id : deleted) WriteId(call.reply, id);
   return call.reply.InsertAt(0, [&] {
@@ -209,7 +232,7 @@ Status XClaim(Call& call) {
 
     if (last_id > group->position().last_delivered)
       group.Mutate()->set_position({last_id, group->position().entries_read});
-    const Consumer& consumer = group.Attend(name);
+    const Consumer& consumer = group.FindOrAddConsumer(name);
     size_t claimed = 0;
     for (const std::string_view text : ids) {
       if (call.reply.size() > kMostDeliveredBytes) break;
@@ -237,7 +260,7 @@ Status XAutoClaim(Call& call) {
   }
   RETURN_IF_ERROR(call.args.Finish());
   return WithGroup(call, key_and_group,
-                   [&](GroupEditor& group) { return ClaimFrom(call, group, group.Attend(name), claim, start, most); });
+                   [&](GroupEditor& group) { return ClaimFrom(call, group, name, claim, start, most); });
 }
 
 }  // namespace ringcache::commands

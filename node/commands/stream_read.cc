@@ -114,7 +114,7 @@ size_t ServeStream(Call& call, const ReadRequest& request, std::string_view key,
   if (!request.group) return ListEntries(call.reply, *call.db.Peek<EntryStream>(key), after, request.most);
   auto stream = call.db.Edit<EntryStream>(key);
   GroupEditor group(stream, *stream->groups().Find(*request.group), call.db.now());
-  const Consumer& consumer = group.Attend(request.consumer);
+  const Consumer& consumer = group.FindOrAddConsumer(request.consumer);
   if (after == kUndelivered) return DeliverNew(call, request, group, consumer);
   return DeliverAgain(call, group, consumer, after, request.most);
 }

@@ -137,6 +137,7 @@ Status IncrByFloat(Call& call) {
   if (!ParseLongDouble(call.args.Text(), delta)) return Error::kNotFloat;
   if (!std::isfinite(value + delta)) return Error::kNotFinite;
   const std::string text = LongDoubleText(value + delta);
+  call.db.keyspace().RecordResults();  // a long double differs between processors
   string.Mutate().Set(text);
   return call.reply.Bulk(text);
 }

@@ -7,7 +7,7 @@
 
 #include "common/base/buffer.h"
 #include "common/cluster/slot.h"
-#include "node/types/packing.h"
+#include "node/types/operations/fields.h"
 
 namespace ringcache {
 
@@ -18,66 +18,23 @@ enum class EffectKind : uint8_t {
   kFlush,
   kValue,   // see values.h
   kLayout,  // a KeyTable::Layout, which only makes the values behind it load faster
+  kPatch,   // a key, a byte for its type, and a change for TypeOperations::ApplyPatch
 };
 
-enum CommandEffectFlag : uint8_t { kRanInScript = 1 << 0, kRanInResp3 = 1 << 1 };
+// Format 1 of the journal has neither of the last two. Its commands could fail when they were run again, and are
+// still allowed to.
+enum CommandEffectFlag : uint8_t {
+  kRanInScript = 1 << 0,
+  kRanInResp3 = 1 << 1,
+  kSucceeded = 1 << 2,
+  kChangedKeys = 1 << 3,
+};
 
 // An effect was well formed, but did not do to this copy's keys what it did where it was recorded. So the keys were
 // not the same before it. It is thrown once the record's other effects have been applied.
 class ReplayMismatch : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
-};
-
-// Reads bytes that have passed their checksum. If they are cut short all the same, it throws.
-class FieldReader {
- public:
-  explicit FieldReader(std::string_view bytes) : rest_(bytes) {}
-
-  bool empty() const { return rest_.empty(); }
-  std::string_view rest() const { return rest_; }
-
-  std::string_view Bytes(size_t size) {
-    if (size > rest_.size()) [[unlikely]]
-      Fail();
-    rest_.remove_prefix(size);
-    return {rest_.data() - size, size};
-  }
-  template <class T>
-  T Fixed() {
-    return Load<T>(Bytes(sizeof(T)).data());
-  }
-  uint64_t Number() {
-    uint64_t number = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const auto byte = Fixed<uint8_t>();
-      number |= uint64_t{byte & 0x7fU} << shift;
-      if (byte < 0x80) return number;
-    }
-    Fail();
-  }
-  std::string_view Text() { return Bytes(Number()); }
-
-  [[noreturn]] static void Fail() { throw std::runtime_error("an effect makes no sense to this version"); }
-
- private:
-  std::string_view rest_;
-};
-
-// Its counterpart.
-class FieldWriter {
- public:
-  explicit FieldWriter(Buffer& out) : out_(out) {}
-
-  template <class T>
-  void Fixed(const T& value) {
-    out_.Append({reinterpret_cast<const char*>(&value), sizeof(T)});
-  }
-  void Number(uint64_t number) { out_.Commit(packing::WriteNumber(out_.Reserve(packing::NumberSize(number)), number)); }
-  void Text(std::string_view text) { out_.Commit(packing::WriteString(out_.Reserve(packing::StringSize(text)), text)); }
-
- private:
-  Buffer& out_;
 };
 
 struct Effect {

@@ -1,7 +1,6 @@
 #include "node/journal/journal.h"
 
 #include "node/journal/values.h"
-#include "node/types/string.h"
 
 namespace ringcache {
 
@@ -25,7 +24,7 @@ void Journal::AppendCommand(SlotId slot, std::string_view name, std::span<const 
   size_t size = 1 + packing::StringSize(name);
   for (const std::string_view word : words) size += packing::StringSize(word);
   char* at = AppendEffect(open_, EffectKind::kCommand, slot, size);
-  *at++ = static_cast<char>(flags | (keyspace_.in_script() ? kRanInScript : 0));
+  *at++ = static_cast<char>(flags | kSucceeded | (keyspace_.in_script() ? kRanInScript : 0));
   at = packing::WriteString(at, name);
   for (const std::string_view word : words) at = packing::WriteString(at, word);
   has_writes_ = true;
@@ -36,19 +35,21 @@ void Journal::RecordSplitCommand(std::span<const std::string_view> words, size_t
     AppendCommand(KeySlot(words[i]), words[0], words.subspan(i, step), flags);
 }
 
-void Journal::Restate(SlotId slot, std::span<const std::string_view> words) {
-  AppendCommand(slot, words.front(), words.subspan(1), 0);
-  restated_ = true;
+void Journal::RecordResult(Cell& cell, bool by_command) {
+  AppendKey(open_, cell);
+  has_writes_ |= by_command || cell.exists();
 }
 
-// Outside a command, only strings are written.
-void Journal::RecordResult(const Cell& cell) {
-  if (!cell.exists()) {
-    CopyBytes(AppendEffect(open_, EffectKind::kRemove, cell.slot(), cell.key().size()), cell.key());
-    return;
-  }
-  AppendValue(open_, ValueHead::Of(cell.slot(), cell.entry()), ValueForm::kWhole,
-              String(const_cast<Cell&>(cell)).Get());
+// A buffer that grew by doubling would hold the result twice over for a moment.
+Status Journal::Reserve(size_t bytes) {
+  const size_t with_heads = bytes + bytes / 64 + PieceWriter::kPieceBytes;
+  RETURN_IF_ERROR(admit_(with_heads));
+  open_.Reserve(with_heads);
+  return {};
+}
+
+void Journal::RecordPatch(const Cell& cell, std::string_view patch) {
+  AppendPatch(open_, cell, patch);
   has_writes_ = true;
 }
 

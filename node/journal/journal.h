@@ -28,7 +28,7 @@ class Journal final : private Recorder {
 
   void SkipRecord() { position_ = {term_, position_.sequence + 1}; }
 
-  // For the records to come.
+  // The term that later records get.
   void set_term(uint64_t term) { term_ = term; }
 
   size_t open_bytes() const { return open_.size() - Record::kHeaderSize; }
@@ -36,18 +36,19 @@ class Journal final : private Recorder {
   // Whether the open effects include any that a client asked for, and not only expiry and eviction.
   bool has_writes() const { return has_writes_; }
 
-  // After a handler that changed keys. `flags` are CommandEffectFlag bits.
+  // After a handler for which Keyspace::EndCommand said so. `flags` are CommandEffectFlag bits.
   void RecordCommand(SlotId slot, std::span<const std::string_view> words, uint8_t flags) {
-    if (!std::exchange(restated_, false)) AppendCommand(slot, words.front(), words.subspan(1), flags);
+    AppendCommand(slot, words.front(), words.subspan(1), flags | kChangedKeys);
   }
 
-  // The same for a command over many slots, whose keys each head `step` words: one command for each key.
+  // The same for a command over many slots, whose keys each head `step` words: one command for each key. Some of
+  // those may have changed nothing.
   void RecordSplitCommand(std::span<const std::string_view> words, size_t step, uint8_t flags);
 
   // Effects that came from another shard, and have been applied.
   void RecordForeign(std::string_view effects);
 
-  // What follows may be suspended halfway.
+  // A script may be suspended halfway. Its effects so far then stay out of the records that are closed meanwhile.
   void BeginScript() {
     script_start_ = open_.size();
     time_ = kNoTime;
@@ -55,14 +56,15 @@ class Journal final : private Recorder {
 
   // Nothing if there are no effects. The record lasts until the next call.
   std::optional<Record> CloseRecord(bool script_suspended);
-  std::optional<Record> Seal(bool script_suspended) { return CloseRecord(script_suspended); }
 
  private:
   static constexpr UnixMillis kNoTime = -1;
 
-  void RecordResult(const Cell& cell) override;
+  void RecordResult(Cell& cell, bool by_command) override;
+  void RecordStatement(SlotId slot, std::span<const std::string_view> words) override { RecordCommand(slot, words, 0); }
+  void RecordPatch(const Cell& cell, std::string_view patch) override;
   void RecordFlush(SlotId table) override;
-  void Restate(SlotId slot, std::span<const std::string_view> words) override;
+  Status Reserve(size_t bytes) override;
 
   void AppendCommand(SlotId slot, std::string_view name, std::span<const std::string_view> words, uint8_t flags);
   void Reopen();
@@ -75,7 +77,6 @@ class Journal final : private Recorder {
   uint64_t term_ = 0;
   UnixMillis time_ = kNoTime;  // that the open effects last named
   size_t script_start_ = Record::kHeaderSize;
-  bool restated_ = false;
   bool has_writes_ = false;
 };
 

@@ -1,6 +1,6 @@
 // Writes one big value as it was at one instant, a piece at a time, while commands go on changing it. What a change
-// would destroy is written first. So a change costs about as much again, however large the value is, except in the
-// middle of a list or stream and anywhere in a string.
+// would destroy is written first. So a change costs about twice as much, however large the value is. The exceptions are
+// changes in the middle of a list or stream, or anywhere in a string, which first write all that lies before them.
 #pragma once
 
 #include <functional>
@@ -11,42 +11,33 @@
 
 namespace ringcache {
 
-class ValueSnapshot : public RowSnapshotHook {
+class ValueSnapshot final : private RowSnapshotHook {
  public:
   // The entry must be big. The effects go to `out`, and name `table`.
-  static std::unique_ptr<ValueSnapshot> Begin(Keyspace& keyspace, SlotId table, const Entry& entry, Buffer& out);
+  static std::unique_ptr<ValueSnapshot> Begin(Keyspace& keyspace, SlotId table, const Entry& entry, Buffer& out) {
+    return std::make_unique<ValueSnapshot>(keyspace, table, entry, out);
+  }
 
   ValueSnapshot(Keyspace& keyspace, SlotId table, const Entry& entry, Buffer& out);
   ~ValueSnapshot() override;
 
   // Writes a piece. Returns whether there is more.
-  virtual bool Step() = 0;
+  bool Step() { return cursor_->Step(); }
 
-  // Is called when the value's key has gone.
+  // Is called when the value's key has been removed, and this object has become the value's owner.
   std::function<void()> on_inherit;
 
- protected:
-  static constexpr size_t kPieceBytes = 64 << 10;
-
-  // Writes what `piece_` holds, if anything.
-  void Flush(ValueForm form = ValueForm::kRows);
-
-  void BeforeRowChanges(std::string_view /*name*/) override {}
-  void BeforeSplice(size_t /*index*/, size_t /*removed*/, size_t /*inserted*/) override {}
-
-  Cell cell_;  // a second way to the value, which outlasts its key
-  Buffer piece_;
-  FieldWriter fields_{piece_};
-
  private:
-  void Inherit(std::unique_ptr<BigValue> value) override {
-    inherited_ = std::move(value);
-    on_inherit();
+  void BeforeRowChanges(std::string_view name) override { cursor_->BeforeRowChanges(name); }
+  void BeforeSplice(size_t index, size_t removed, size_t inserted) override {
+    cursor_->BeforeSplice(index, removed, inserted);
   }
+  void Inherit(std::unique_ptr<BigValue> value) override;
 
+  Cell cell_;  // points to the same BigValue as the key's entry, and outlasts that
   std::string key_;
-  ValueHead head_;
-  Buffer& out_;
+  ValueEffects effects_;
+  std::unique_ptr<PieceCursor> cursor_;
   std::unique_ptr<BigValue> inherited_;
 };
 

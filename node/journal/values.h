@@ -6,16 +6,9 @@
 
 #include "node/journal/effect.h"
 #include "node/store/cell.h"
+#include "node/types/operations/pieces.h"
 
 namespace ringcache {
-
-enum class ValueForm : uint8_t {
-  kWhole,    // the packed form, or all of a string so far
-  kRows,     // more fields, members, items, entries or bytes
-  kGroup,    // of a stream: a group's name and position
-  kPending,  // of a stream: a group's name, a consumer, and some of its pending entries
-  kHistory,  // of a stream
-};
 
 // What each effect about a value says of its key.
 struct ValueHead {
@@ -33,13 +26,34 @@ struct ValueHead {
 
 void AppendValue(Buffer& out, const ValueHead& head, ValueForm form, std::string_view payload);
 
+// Makes an effect of each piece.
+class ValueEffects final : public PieceWriter {
+ public:
+  ValueEffects(Buffer& out, const ValueHead& head) : out_(out), head_(head) {}
+
+  void Emit(ValueForm form, std::string_view piece) override { AppendValue(out_, head_, form, piece); }
+
+ private:
+  Buffer& out_;
+  ValueHead head_;
+};
+
+// The effects that leave the key as it is now, whatever it held before.
+void AppendKey(Buffer& out, Cell& cell);
+
+// The key must exist.
+void AppendPatch(Buffer& out, const Cell& cell, std::string_view patch);
+
 // For kValue and kRemove.
 inline std::string_view KeyOf(const Effect& effect) {
   return effect.kind == EffectKind::kRemove ? effect.body : FieldReader(effect.body).Text();
 }
 
-// These take no notice of deadlines: a key goes only when the history says so.
+// These ignore deadlines: a key is removed only when an effect says so.
 void ApplyValue(Keyspace& keyspace, const Effect& effect);
 void ApplyRemoval(Keyspace& keyspace, const Effect& effect);
+
+// Returns false if the patch does not fit what the key holds.
+bool ApplyPatch(Keyspace& keyspace, const Effect& effect);
 
 }  // namespace ringcache

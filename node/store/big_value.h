@@ -14,7 +14,7 @@
 
 namespace ringcache {
 
-// The progress of prefetching, for one request, what it will need inside a value.
+// How far one request has come in prefetching what it will need inside a value.
 struct Lookahead {
   std::string_view member;  // empty if the request names none
   int step = 0;
@@ -25,7 +25,7 @@ struct Lookahead {
 class BigValue;
 
 // Reads a value in steps, as it was at one instant, while the value goes on changing. Its type calls one of these
-// before each change. It may leave the value during any of them.
+// before each change.
 class RowSnapshotHook {
  public:
   virtual ~RowSnapshotHook() = default;
@@ -59,7 +59,7 @@ class BigValue : public heap::Allocated {
       snapshot_hook_->BeforeSplice(index, removed, inserted);
   }
 
-  // For OBJECT ENCODING: Redis's name for the like form.
+  // For OBJECT ENCODING: Redis's name for the form that is most like this one.
   virtual std::string_view encoding() const = 0;
 
   // For MEMORY USAGE: the bytes of heap that the value holds, this object included.

@@ -66,7 +66,7 @@ class Cell {
 
   void Remove();
 
-  // Removes the key, but leaves a big value to whoever else has it.
+  // Removes the key without freeing its big value, which something else now owns.
   void Abandon();
 
   // These replace the value, deadline and protection by those of another key. Take removes that key, and if it does

@@ -1,10 +1,12 @@
 // What one guard did to one key, and who wants to know.
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <span>
 #include <string_view>
 
+#include "common/base/status.h"
 #include "common/cluster/slot.h"
 #include "node/store/slot_data.h"
 
@@ -17,17 +19,19 @@ enum class Event : uint8_t {
 #undef EVENT
   kNone,  // a change that clients are not told about
 };
-static_assert(static_cast<int>(Event::kNone) < 64);
 
+// A set of events. It grows with events.def, by a word for each 64.
 class Events {
  public:
-  void Add(Event event) { bits_ |= uint64_t{1} << static_cast<int>(event); }
-  bool Has(Event event) const { return (bits_ >> static_cast<int>(event) & 1) != 0; }
-  bool HasOnly(Event event) const { return bits_ == uint64_t{1} << static_cast<int>(event); }
-  bool empty() const { return bits_ == 0; }
+  void Add(Event event) { bits_[static_cast<size_t>(event)] = true; }
+  bool Has(Event event) const { return bits_[static_cast<size_t>(event)]; }
+  bool HasOnly(Event event) const { return bits_ == Bits(1) << static_cast<size_t>(event); }
+  bool empty() const { return bits_.none(); }
 
  private:
-  uint64_t bits_ = 0;
+  using Bits = std::bitset<static_cast<size_t>(Event::kNone) + 1>;
+
+  Bits bits_;
 };
 
 struct Change {
@@ -47,35 +51,38 @@ class KeyspaceObserver {
   virtual void OnLeaseEnded(const Cell& key) = 0;
   virtual void OnMiss(SlotId slot, std::string_view key) = 0;
 
-  // Every key that these slots have now is about to go, or has just come.
+  // All the keys of these slots are about to be flushed or swapped away, or have just been swapped in.
   virtual void OnWholesale(std::span<const SlotRange> slots) = 0;
 };
 
-// The journal, as the keyspace and handlers see it. A command that changes keys is recorded as its own words, to be
-// run again at the same time on the same keys. Any other change is recorded by its result.
+// The journal, as the keyspace sees it. Keyspace::BeginCommand says which changes are recorded in which way.
 class Recorder {
  public:
   virtual ~Recorder() = default;
-  virtual void RecordResult(const Cell& cell) = 0;
+
+  // Records the key as it is now, or that it is gone. `by_command` is false for expiry, eviction and internal keys.
+  virtual void RecordResult(Cell& cell, bool by_command) = 0;
+  virtual void RecordStatement(SlotId slot, std::span<const std::string_view> words) = 0;
+  virtual void RecordPatch(const Cell& cell, std::string_view patch) = 0;
   virtual void RecordFlush(SlotId table) = 0;
 
-  // From a handler that might do something else if it were run again: a command that does just what it did.
-  virtual void Restate(SlotId slot, std::span<const std::string_view> words) = 0;
+  // Before a large result is recorded. Fails if the log has no room for it.
+  virtual Status Reserve(size_t bytes) = 0;
 };
 
-// Takes some tables as they were at one instant, while they go on changing.
+// Writes some tables as they were at one instant, while they go on changing.
 class SnapshotHook {
  public:
   virtual ~SnapshotHook() = default;
 
-  // The entry is about to change, and has not been taken.
+  // The entry is about to change, and has not been written yet.
   virtual void Take(SlotId table, Entry& entry) = 0;
 
-  // It may keep the keys, and must then leave them to the reaper.
+  // The snapshot may move the keys out of `keys`. It must then give them to the reaper once it has written them.
   virtual void BeforeFlush(SlotId table, KeyTable& keys) = 0;
   virtual void BeforeSwap(SlotId first, SlotId second) = 0;
 
-  // Flushed keys, and big values whose keys have gone, stay in the heap until it has taken them.
+  // Flushed keys, and big values whose keys have been removed, stay in the heap until the snapshot has written them.
   virtual bool keeps_garbage() const = 0;
   virtual void TakeSomeGarbage() = 0;
 };

@@ -50,6 +50,7 @@ void Compactor::CompactSegment() {
   const SlotId slot = walk_.slot();
   walk_.Advance(keyspace_.keys(slot).Compact(walk_.position(), [&](Entry* old) {
     --owed_;
+    if (keyspace_.Spares(old->key())) return old;
     Entry* const entry = old->Relocate();
     if (entry->is_big()) unfinished_.push_back({slot, std::string(entry->key()), entry->big(), 0});
     return entry;
@@ -60,7 +61,7 @@ void Compactor::ContinueValue() {
   Unfinished& next = unfinished_.back();
   const Entry* const entry = keyspace_.keys(next.slot).Find(next.key, HashKey(next.key));
   const bool still_there = entry != nullptr && entry->is_big() && entry->big() == next.value;
-  next.cursor = still_there ? entry->big()->CompactSome(next.cursor) : 0;
+  next.cursor = still_there && !keyspace_.Spares(next.key) ? entry->big()->CompactSome(next.cursor) : 0;
   owed_ -= next.cursor == 0 ? 1 : kBlocksPerValueStep;
   if (next.cursor == 0) unfinished_.pop_back();
 }

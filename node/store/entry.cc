@@ -1,11 +1,18 @@
 #include "node/store/entry.h"
 
+#include <array>
 #include <cstring>
 
 namespace ringcache {
 
 std::string_view TypeName(Type type) {
-  static constexpr std::string_view kNames[] = {"string", "list", "set", "zset", "hash", "stream"};
+  static constexpr auto kNames = [] {
+    std::array<std::string_view, kTypeCodeCount> names{};
+#define VALUE_TYPE(id, code, name) names[code] = name;
+#include "node/store/types.def"
+#undef VALUE_TYPE
+    return names;
+  }();
   return kNames[static_cast<size_t>(type)];
 }
 

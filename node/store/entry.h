@@ -17,7 +17,16 @@
 
 namespace ringcache {
 
-enum class Type : uint8_t { kString, kList, kSet, kSortedSet, kHash, kStream };
+// What the rest of the node needs of each is in node/types/operations/type_operations.h.
+enum class Type : uint8_t {
+#define VALUE_TYPE(id, code, name) k##id = (code),
+#include "node/store/types.def"
+#undef VALUE_TYPE
+};
+
+// An entry's header has so many bits for the code.
+inline constexpr int kTypeCodeBits = 4;
+inline constexpr size_t kTypeCodeCount = 1 << kTypeCodeBits;
 
 // As TYPE answers.
 std::string_view TypeName(Type type);
@@ -57,7 +66,7 @@ class Entry {
   bool is_protected() const { return protected_ != 0; }
   bool is_disposable() const { return has_deadline() && !is_protected(); }
 
-  // Differs from its table's only while a snapshot has yet to take the entry.
+  // Equals its table's mark, except while a snapshot has yet to write this entry.
   bool mark() const { return mark_ != 0; }
   void set_mark(bool mark) { mark_ = mark ? 1 : 0; }
 
@@ -106,11 +115,10 @@ class Entry {
   size_t key_size() const { return wide() ? Load<uint32_t>(tail()) : key_size_; }
   size_t payload_size() const { return wide() ? Load<uint32_t>(tail() + 4) : payload_size_; }
 
-  uint8_t type_ : 3;
+  uint8_t type_ : kTypeCodeBits;
   uint8_t big_ : 1;
   uint8_t deadline_form_ : 2;
   uint8_t mark_ : 1;
-  uint8_t : 1;
   uint8_t key_size_ : 7;
   uint8_t protected_ : 1;
   uint8_t payload_size_;

@@ -42,6 +42,7 @@ size_t Evictor::Population(SlotId slot) const {
 }
 
 bool Evictor::Allows(const Entry& entry) const {
+  if (keyspace_.Spares(entry.key())) return false;
   return policy_.keys == Keys::kAll || (policy_.keys == Keys::kVolatile ? entry.has_deadline() : entry.is_disposable());
 }
 
@@ -54,7 +55,7 @@ void Evictor::ChooseVictims(size_t population) {
   int laps = 0;
   while (victims_.empty() || (victims_.size() < std::min(kSampleSize, population) && visited < kMaxVisited)) {
     if (!hand_.Seek([&](SlotId slot) { return Population(slot) != 0 && keyspace_.Serves(slot); }, kSlotCount)) {
-      // The keys that may go are all in slots that this node only has a copy of.
+      // The keys that may go are all spared, or in slots that this node only has a copy of.
       if (++laps == 2 && victims_.empty()) return;
       continue;
     }

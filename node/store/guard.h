@@ -15,9 +15,11 @@
 
 namespace ringcache {
 
-// The view for commands that take a key of any type.
+// The view for commands that take a key of any type. The cell is for that type's TypeOperations.
 struct AnyType {
-  explicit AnyType(Cell& /*cell*/) {}
+  explicit AnyType(Cell& viewed) : cell(viewed) {}
+
+  Cell& cell;
 };
 
 template <class T>
@@ -85,8 +87,10 @@ class Draft : public Reader<T> {
 
   T& Mutate() { return this->view_; }
 
-  // Replaces whatever the key held, and its deadline. If nothing was built, removes the key.
+  // Replaces whatever the key held, and its deadline. If nothing was built, removes the key. The journal gets
+  // the value and not the command, so replay needs neither the sources nor the time to compute it.
   void MoveTo(Editor<AnyType>& target) {
+    this->cell_.keyspace().RecordResults();
     target.MutateKey(this->exists() ? Event::kOfCommand : Event::kNone).Take(this->cell_);
   }
 };

@@ -51,10 +51,10 @@ void Keyspace::EndChange(Cell& cell, const Change& change) {
     return EndLease(cell);
   }
   ++counters_.changes;
-  if (command_ != CommandState::kNone) [[likely]] {
+  if (command_ == CommandState::kRunning || command_ == CommandState::kChanged) [[likely]] {
     command_ = CommandState::kChanged;
-  } else if (recorder_ != nullptr) {
-    recorder_->RecordResult(cell);
+  } else if (recorder_ != nullptr && command_ != CommandState::kRestated) {
+    recorder_->RecordResult(cell, command_ == CommandState::kByResult);
   }
   EndLease(cell);
   if (observer_ != nullptr && !IsHidden(cell.slot())) observer_->OnChange(cell, change);

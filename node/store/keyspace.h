@@ -4,13 +4,17 @@
 // every change to a whole slot through Flush or Swap. Those tell the observer, the recorder and the snapshot hook.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bitset>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "common/base/check.h"
+#include "common/cluster/feature_level.h"
 #include "common/cluster/slot.h"
 #include "node/store/change.h"
 #include "node/store/layers.h"
@@ -54,17 +58,50 @@ class Keyspace {
   SnapshotHook* snapshot_hook() const { return snapshot_hook_; }
   Recorder* recorder() const { return recorder_; }
 
-  // Around a handler of node/commands. The second returns whether it changed anything itself.
+  // Around a handler of node/commands. EndCommand returns whether the command's own words must be journaled, to be run
+  // again on the same keys at the same time. Changes outside a command, and expiry and eviction inside one, are
+  // journaled at once by their results, and so come before those words.
   void BeginCommand() { command_ = CommandState::kRunning; }
   bool EndCommand() { return std::exchange(command_, CommandState::kNone) == CommandState::kChanged; }
 
-  // New entries get their table's mark. Flipping it makes all that are there due to the snapshot hook.
+  // A handler uses one of the next three if running it again could do something else, or costs more than storing what
+  // it did. So it must if it depends on randomness, on how a value is laid out, on inexact floating point, or on a key
+  // that it read before MakeRoom. The command's own words are then not journaled.
+
+  // Before its first change: each key that it changes is journaled whole. Draft::MoveTo does this.
+  void RecordResults() {
+    CHECK(command_ != CommandState::kChanged && command_ != CommandState::kRestated);
+    command_ = CommandState::kByResult;
+  }
+
+  // Journals another command in its place, which makes the same change and is safe and cheap to run again.
+  void Restate(SlotId slot, std::span<const std::string_view> words) {
+    command_ = CommandState::kRestated;
+    if (recorder_ != nullptr) recorder_->RecordStatement(slot, words);
+  }
+
+  // Journals a change to a key that exists, in the form that its type's ApplyPatch reads. The recorder must be set.
+  void RecordPatch(const Cell& cell, std::string_view patch) {
+    command_ = CommandState::kRestated;
+    recorder_->RecordPatch(cell, patch);
+  }
+
+  // Keys with these names are neither evicted nor moved by compaction. The names must be sorted.
+  void set_spared(std::span<const std::string_view> names) { spared_ = names; }
+  bool Spares(std::string_view key) const { return !spared_.empty() && std::ranges::binary_search(spared_, key); }
+
+  // New entries get their table's mark. So flipping it marks all that are there as not yet written by a snapshot.
   bool mark(SlotId table) const { return marks_[table]; }
   void FlipMark(SlotId table) { marks_.flip(table); }
 
   // A script's writes count as conditional: they protect the keys that they create, and take no protection away.
   bool in_script() const { return in_script_; }
   void set_in_script(bool in_script) { in_script_ = in_script; }
+
+  // What the cluster has switched on. Ask before writing a kind of record that an older version lacks, never before
+  // applying one.
+  bool HasFeatureLevel(FeatureLevel level) const { return feature_level_ >= level; }
+  void set_feature_level(FeatureLevel level) { feature_level_ = level; }
 
   // Only in a slot that it serves does a node expire or evict keys on its own. The others are copies.
   bool Serves(SlotId table) const { return served_[SlotOfTable(table)]; }
@@ -104,7 +141,8 @@ class Keyspace {
   // Removes a key that no client asked to remove.
   void Drop(SlotId slot, Entry* entry, uint64_t hash, Cause cause);
 
-  // Every change to a key does this. So must a command that would have removed the key if it had been there.
+  // Ends the lease of a cache fill on this key. Every change to a key does so. A command that would have removed the
+  // key if it had existed must call it too.
   void EndLease(const Cell& key) {
     if (totals_[kLeaseTotals].keys != 0) [[unlikely]]
       RemoveLease(key);
@@ -117,7 +155,7 @@ class Keyspace {
   void FlushTable(SlotId table);
 
  private:
-  enum class CommandState : uint8_t { kNone, kRunning, kChanged };
+  enum class CommandState : uint8_t { kRunning, kChanged, kRestated, kByResult, kNone };
 
   static constexpr int kLeaseTotals = kDatabaseCount;
   static constexpr int TotalsOf(SlotId table) {
@@ -137,10 +175,12 @@ class Keyspace {
   Random random_{SecureRandom()};
   KeyspaceCounters counters_;
   std::string dropped_key_;
+  std::span<const std::string_view> spared_;
   KeyspaceObserver* observer_ = nullptr;
   Recorder* recorder_ = nullptr;
   SnapshotHook* snapshot_hook_ = nullptr;
   UnixMillis now_ = 0;
+  FeatureLevel feature_level_ = OwnFeatureLevel();
   CommandState command_ = CommandState::kNone;
   bool in_script_ = false;
 };

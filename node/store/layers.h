@@ -14,7 +14,7 @@ inline constexpr SlotId kTableCount = 3 * kSlotCount;
 // A lease has the name of a key, and ends when that key is written, deleted or flushed.
 constexpr SlotId LeasesOf(SlotId slot) { return slot + kSlotCount; }
 
-// Notes outlast a flush. The first byte of a name says whose it is.
+// Internal keys outlast a flush. The first byte of a name says what kind of key it is.
 constexpr SlotId InternalKeysOf(SlotId slot) { return slot + 2 * kSlotCount; }
 
 constexpr bool IsHidden(SlotId table) { return table >= kSlotCount; }

@@ -12,7 +12,7 @@ namespace ringcache::heap {
 
 inline constexpr size_t kHugePageSize = 2 << 20;
 
-// The memory may be in use by the time that its turn comes. Its contents stay as they are.
+// The memory may be in use by the time that the thread gets to it. Its contents stay as they are.
 class Prefaulter {
  public:
   void Touch(char* huge_page) { Add({huge_page, nullptr}); }

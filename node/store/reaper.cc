@@ -27,8 +27,8 @@ void Reaper::Dispose(KeyTable table) {
 bool Reaper::FreeSome() {
   if (!values_.empty()) {
     if (!values_.back()->ReleaseSome()) values_.pop_back();
-  } else if (!chores_.empty()) {
-    if (!chores_.back()()) chores_.pop_back();
+  } else if (!deferred_.empty()) {
+    if (!deferred_.back()()) deferred_.pop_back();
   } else if (!tables_.empty()) {
     const bool more = tables_.back().DrainSome([&](Entry* entry) {
       Dispose(entry);

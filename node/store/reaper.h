@@ -17,15 +17,15 @@ class Reaper {
   Reaper& operator=(const Reaper&) = delete;
   ~Reaper();
 
-  bool empty() const { return tables_.empty() && values_.empty() && chores_.empty(); }
-  size_t pending() const { return pending_keys_ + values_.size() + chores_.size(); }
+  bool empty() const { return tables_.empty() && values_.empty() && deferred_.empty(); }
+  size_t pending() const { return pending_keys_ + values_.size() + deferred_.size(); }
 
   void Dispose(Entry* entry);
   void Dispose(std::unique_ptr<BigValue> value);
   void Dispose(KeyTable table);
 
   // For garbage inside a value that lives on: calls `free_some` until it returns false.
-  void Defer(std::function<bool()> free_some) { chores_.push_back(std::move(free_some)); }
+  void Defer(std::function<bool()> free_some) { deferred_.push_back(std::move(free_some)); }
 
   // One step. Returns whether there is more.
   bool FreeSome();
@@ -33,7 +33,7 @@ class Reaper {
  private:
   std::vector<KeyTable> tables_;
   std::vector<std::unique_ptr<BigValue>> values_;
-  std::vector<std::function<bool()>> chores_;
+  std::vector<std::function<bool()>> deferred_;
   size_t pending_keys_ = 0;
 };
 

@@ -116,7 +116,7 @@ class BlockTree {
     Cursor at = Root();
     while (!at.at_leaf()) {
       const std::span<Link> links = at.leaf().block->links();
-      // What is newest is asked for most.
+      // It tries the last leaf first, since the newest items are asked for most.
       const bool last = links.size() == 1 || precedes(links.back());
       at.Enter(last ? links.back() : *(std::partition_point(links.begin() + 1, links.end() - 1, precedes) - 1));
     }
@@ -188,7 +188,7 @@ class BlockTree {
   char* SpliceAt(const Cursor& at, size_t depth, size_t offset, size_t removed, size_t inserted, int64_t gained);
   static char* Rebuild(const Cursor& at, size_t depth, size_t offset, size_t removed, size_t inserted, size_t room);
 
-  // And these end the cursor.
+  // After these the cursor must not be used.
   void SplitAt(const Cursor& at, size_t depth, size_t offset, size_t count);
   void Attach(const Cursor& at, size_t depth, End side, const Link& link);
   Link Detach(const Cursor& at, size_t depth);

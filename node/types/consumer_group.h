@@ -13,7 +13,7 @@
 
 namespace ringcache {
 
-// A clock that was set back makes nothing less idle than new, and no stored time overflows.
+// Never negative, even if the clock was set back, and safe from overflow whatever time is stored.
 inline int64_t IdleSince(UnixMillis time, UnixMillis now) { return time >= now ? 0 : now - std::max<int64_t>(time, 0); }
 
 class Consumer : public Named<Consumer> {
@@ -29,7 +29,7 @@ class Consumer : public Named<Consumer> {
 
   const SortedRows<Pending>& pending() const { return pending_; }
 
-  // When it last asked for entries, and when it last got one. Like a key's last use, the first is not a change.
+  // When it last asked for entries, and when it last got one. Updating the first is not journaled.
   UnixMillis seen_at() const { return seen_at_; }
   void Touch(UnixMillis now) const { seen_at_ = now; }
   UnixMillis active_at() const { return active_at_; }
@@ -47,7 +47,7 @@ class Consumer : public Named<Consumer> {
   UnixMillis active_at_ = kNever;
 };
 
-// A client can set a counter to anything, so it may be at its end.
+// A client can set a counter to anything, so adding one must not overflow.
 constexpr int64_t OneMore(int64_t count) { return count < INT64_MAX ? count + 1 : count; }
 
 struct Delivery {

@@ -11,7 +11,6 @@ namespace {
 
 constexpr size_t kFormAt = 4;
 constexpr size_t kEstimateAt = 8;
-constexpr size_t kHeaderSize = 16;
 constexpr char kDense = 0;
 constexpr char kSparse = 1;
 constexpr int kRegisterBits = 6;

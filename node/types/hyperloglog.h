@@ -17,6 +17,7 @@
 
 namespace ringcache::hyperloglog {
 
+inline constexpr size_t kHeaderSize = 16;
 inline constexpr size_t kRegisterCount = 1 << 14;
 using Registers = std::array<uint8_t, kRegisterCount>;
 

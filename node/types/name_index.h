@@ -41,7 +41,7 @@ class Named {
 template <class T>
 class NameIndex {
  public:
-  // The only way to change an object, since the roster counts its bytes. It must end before the roster changes.
+  // The only way to change an object, since the index counts its bytes. It must end before the index changes.
   class Editing {
    public:
     Editing(const Editing&) = delete;

@@ -27,6 +27,7 @@ struct ScoredRow {
 class SortedSet {
  public:
   static constexpr Type kType = Type::kSortedSet;
+  static constexpr size_t kMaxPackedRows = 128;
 
   // Where a name is, or that it is missing. It ends with the next change.
   class Place {
@@ -116,7 +117,6 @@ class SortedSet {
   ScoredRow Pick(Random& random) const;
 
  private:
-  static constexpr size_t kMaxPackedRows = 128;
   static constexpr size_t kMaxPackedBytes = 4 << 10;
 
   static ScoredRow RowOf(const ScoredMember& member) { return {member.name(), member.score()}; }

@@ -15,7 +15,7 @@
 
 namespace ringcache {
 
-// Names and values in turn.
+// Names and values alternate.
 using Fields = std::span<const std::string_view>;
 
 // A view, which ends with the next change to its stream.

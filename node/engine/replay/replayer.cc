@@ -1,12 +1,14 @@
 #include "node/engine/replay/replayer.h"
 
+#include <fmt/core.h>
+
 #include "node/engine/dispatch/engine_call.h"
 #include "node/journal/values.h"
 
 namespace ringcache {
 namespace {
 
-// Takes the keyspace away from clients for a while.
+// Keeps replay from notifying clients, being journaled, or changing the clock and the counters that clients see.
 class ReplayScope {
  public:
   explicit ReplayScope(Keyspace& keyspace)
@@ -44,15 +46,28 @@ void TakeLayout(KeyTable& keys, FieldReader fields) {
 Replayer::Replayer(Engine& engine) : engine_(engine), keyspace_(engine.keyspace()) {}
 
 void Replayer::Apply(std::string_view effects) {
+  constexpr size_t kBytesPerTidying = 1 << 20;
   const ReplayScope scope(keyspace_);
+  mismatch_.clear();
+  size_t left_when_tidied = effects.size();
   for (FieldReader rest(effects); !rest.empty();) {
     steps_.clear();
     words_.clear();
     while (!rest.empty() && steps_.size() < Prefetcher::kCapacity) Prepare(Effect::Read(rest));
     engine_.prefetcher().Run();
     for (const Step& step : steps_) Run(step);
+    // A large result needs the room of the values that were evicted or replaced for it.
+    if (left_when_tidied - rest.rest().size() >= kBytesPerTidying) {
+      left_when_tidied = rest.rest().size();
+      engine_.memory().TidyAfter(0);
+    }
   }
   if (words_.capacity() > Buffer::kKeptCapacity / sizeof(std::string_view)) words_ = std::vector<std::string_view>();
+  if (!mismatch_.empty()) throw ReplayMismatch(mismatch_);
+}
+
+void Replayer::KeepMismatch(std::string_view what, std::string_view why) {
+  if (mismatch_.empty()) mismatch_ = fmt::format("{} does not do what it did when it was recorded: {}", what, why);
 }
 
 void Replayer::Prepare(const Effect& effect) {
@@ -84,12 +99,20 @@ inline void Replayer::Run(const Step& step) {
     case EffectKind::kRemove: return ApplyRemoval(keyspace_, effect);
     case EffectKind::kFlush: return keyspace_.FlushTable(effect.table);
     case EffectKind::kLayout: return TakeLayout(keyspace_.keys(effect.table), FieldReader(effect.body));
-    case EffectKind::kCommand: break;
-    default: FieldReader::Fail();
+    case EffectKind::kCommand: return RunCommand(step);
+    case EffectKind::kPatch:
+      if (!ApplyPatch(keyspace_, effect)) KeepMismatch("a patch", "its key holds another value");
+      return;
   }
+  FieldReader::Fail();
+}
+
+void Replayer::RunCommand(const Step& step) {
+  const Effect& effect = step.effect;
+  const auto has = [&](CommandEffectFlag flag) { return (effect.body[0] & flag) != 0; };
   const ArgList words = ArgList(words_).subspan(step.first_word, step.words);
   const SlotRange slots = SlotRange::Of(effect.table);
-  Reply reply(replies_, (effect.body[0] & kRanInResp3) != 0 ? Protocol::kResp3 : Protocol::kResp2);
+  Reply reply(replies_, has(kRanInResp3) ? Protocol::kResp3 : Protocol::kResp2);
   Call call{.args = ArgReader(words.subspan(step.command->name_words)),
             .words = words,
             .reply = reply,
@@ -98,11 +121,16 @@ inline void Replayer::Run(const Step& step) {
             .memory = no_limit_,
             .standalone = engine_.standalone(),
             .wait = nullptr};
-  keyspace_.set_in_script((effect.body[0] & kRanInScript) != 0);
+  keyspace_.set_in_script(has(kRanInScript));
+  const uint64_t changes = keyspace_.counters().changes;
   keyspace_.BeginCommand();
-  std::ignore = KeyspaceHandlerOf(*step.command)(call);
+  const Status status = KeyspaceHandlerOf(*step.command)(call);
   keyspace_.EndCommand();
   keyspace_.set_in_script(false);
+  if ((has(kSucceeded) && !status.ok()) || (has(kChangedKeys) && keyspace_.counters().changes == changes))
+      [[unlikely]] {
+    KeepMismatch(ToUpper(step.command->name), status.ok() ? "it changes nothing" : ErrorText(status.error()));
+  }
   replies_.Clear();
 }
 

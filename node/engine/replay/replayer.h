@@ -1,8 +1,8 @@
-// Applies effects: from the disk, from a primary, or from the source of a move. Nobody hears of the changes, none is
-// refused or evicts anything, and the journal does not record them. Effects that make no sense throw.
+// Applies effects: from the disk, from a primary, or from the source of a move. No client is notified of the changes,
+// none is refused or evicts anything, and the journal does not record them.
 #pragma once
 
-#include <array>
+#include <string>
 #include <vector>
 
 #include "common/commands/request_batch.h"
@@ -17,7 +17,8 @@ class Replayer {
  public:
   explicit Replayer(Engine& engine);
 
-  // Only between commands.
+  // Only between commands. Throws ReplayMismatch if an effect does not do what it did where it was recorded, and
+  // std::runtime_error if one is malformed. Either way the keys are then no state of the shard.
   void Apply(std::string_view effects);
 
  private:
@@ -30,6 +31,8 @@ class Replayer {
 
   void Prepare(const Effect& effect);
   void Run(const Step& step);
+  void RunCommand(const Step& step);
+  void KeepMismatch(std::string_view what, std::string_view why);
 
   Engine& engine_;
   Keyspace& keyspace_;
@@ -37,6 +40,7 @@ class Replayer {
   std::vector<Step> steps_;
   std::vector<std::string_view> words_;
   Buffer replies_;
+  std::string mismatch_;  // the first of this call of Apply
 };
 
 }  // namespace ringcache

@@ -1,0 +1,102 @@
+"""A seeded stream of every write command, among enough other data to keep a small node evicting.
+
+Most commands come from the differential test's families. This module adds those that Redis lacks, and large forms of
+those that make room in the middle of their work.
+"""
+
+from collections.abc import Iterator
+
+from differential.comparison import CATALOGUE
+from differential.dice import Dice
+from differential.sequence import draw
+from harness import Client, Command, Error, Mode, Reply, to_bytes
+
+RECIPES = [recipe for name, family in CATALOGUE.families.items() if name != "connection" for recipe in family.recipes]
+FLUSHES = [recipe for recipe in RECIPES if recipe.name in ("flushall", "flushdb")]
+OTHERS = [recipe for recipe in RECIPES if recipe not in FLUSHES]
+LONG = 10**9  # milliseconds, so that nothing expires between two looks at the data
+
+
+def write_commands(client: Client) -> set[str]:
+    """By the server's own table."""
+    rows = [row for command in client.must("COMMAND") for row in (command, *command[9])]
+    return {to_bytes(row[0]).decode() for row in rows if b"write" in map(to_bytes, row[2])}
+
+
+class Writer:
+    """`succeeded` has the name of each command that has run and answered with something other than an error."""
+
+    def __init__(self, client: Client, dice: Dice) -> None:
+        self._client = client
+        self._dice = dice
+        self.succeeded: set[str] = set()
+
+    def flush(self) -> None:
+        self._send(list(draw(self._dice, CATALOGUE, FLUSHES, 30)))
+
+    def add_ballast(self, size: int) -> None:
+        dice = self._dice
+        self._send([["SET", f"ballast{dice.getrandbits(40)}", dice.randbytes(50_000)] for _ in range(size // 50_000)])
+
+    def write_some(self) -> None:
+        self._send(list(draw(self._dice, CATALOGUE, OTHERS, 400)))
+        self._send(list(self._large_writes()))
+        self._write_beyond_redis()
+
+    def write_each(self, names: set[str]) -> None:
+        """Draws these commands alone, since chance may have left them out or given them only errors."""
+        if recipes := [recipe for recipe in OTHERS if recipe.name in names]:
+            self._send(list(draw(self._dice, CATALOGUE, recipes, 10 * len(recipes))))
+
+    def _send(self, commands: list[Command] | list[list[bytes]]) -> list[Reply]:
+        replies = self._client.pipeline(commands)
+        for command, reply in zip(commands, replies):
+            if not isinstance(reply, Error) and reply != "QUEUED":
+                words = [to_bytes(word).decode("latin-1").lower() for word in command[:2]]
+                self.succeeded |= {words[0], "|".join(words)}
+        return replies
+
+    def _large_writes(self) -> Iterator[Command]:
+        dice = self._dice
+        one, two, target = (f"{{large}}{name}{dice.randrange(3)}" for name in ("one", "two", "target"))
+        names = [dice.randbytes(300) for _ in range(1500)]
+        yield ["DEL", one, two]
+        kind = dice.choice(("list", "set", "zset", "string"))
+        for key, some in (one, names[:1000]), (two, names[500:]):
+            if kind == "zset":
+                yield ["ZADD", key, *(word for name in some for word in (to_bytes(dice.randrange(10**15)), name))]
+            elif kind == "string":
+                yield ["SETRANGE", key, dice.randrange(600_000), b"".join(some)]
+            else:
+                yield ["RPUSH" if kind == "list" else "SADD", key, *some]
+        writes: dict[str, list[Command]] = {
+            "list": [["SORT", one, "BY", "nosort", "STORE", target], ["LINSERT", one, "AFTER", names[700], names[3]],
+                     ["LREM", one, dice.randint(-2, 2), names[3]], ["SORT", two, "ALPHA", "STORE", two]],
+            "set": [[f"S{name}STORE", target, one, two] for name in ("UNION", "INTER", "DIFF")] + [["SPOP", one, 400]],
+            "zset": [*([f"Z{name}STORE", target, 2, one, two] for name in ("UNION", "INTER", "DIFF")),
+                     ["ZRANGESTORE", target, one, 0, 900], ["ZREMRANGEBYLEX", two, b"[\x40", b"[\xc0"],
+                     ["GEOSEARCHSTORE", target, one, "FROMLONLAT", 0, 0, "BYRADIUS", 30_000, "km", "STOREDIST"]],
+            "string": [["BITOP", "XOR", target, one, two], ["SETBIT", one, 9_000_000, 1],
+                       ["BITFIELD", two, "SET", "u8", 9_000_000, 7]]}
+        for command in dice.sample(writes[kind], len(writes[kind])):
+            yield from (command, ["COPY", target, f"{{large}}copy{dice.randrange(9)}", "REPLACE"])
+
+    def _write_beyond_redis(self) -> None:
+        dice = self._dice
+        lock, entry, rate, text = (f"{name}{dice.randrange(20)}" for name in ("lock", "entry", "rate", "text"))
+        owner, source = dice.choice("ab"), dice.key()
+        library = f"#!lua name=kept\nredis.register_function('kept', function() return {dice.random()} end)"
+        *_, fetched, value, libraries = self._send([
+            ["LOCK.ACQUIRE", lock, owner, LONG], ["LOCK.EXTEND", lock, owner, 2 * LONG],
+            ["LOCK.RELEASE", lock, dice.choice("ab")], ["CL.THROTTLE", rate, 5, 1, 100_000],
+            ["SET", text, "a"], ["DELEX", text, "IFEQ", dice.choice("ab")], ["DELIFEQ", text, dice.choice("ab")],
+            ["FUNCTION", "LOAD", "REPLACE", library], ["DEL", entry], ["CACHE.FETCH", entry, LONG, 0],
+            ["DUMP", dice.choice((source, f"{{large}}target{dice.randrange(3)}"))], ["FUNCTION", "DUMP"]])
+        commands: list[Command] = [["FUNCTION", "RESTORE", libraries, "REPLACE"]]
+        if isinstance(fetched, list) and dice.chance(0.8):
+            commands.append(["CACHE.FILL", entry, fetched[1], dice.value(), LONG])
+        if isinstance(value, bytes):
+            commands.append(["RESTORE", dice.key(), dice.choice((0, LONG)), value, "REPLACE"])
+        if dice.mode is not Mode.STANDALONE:  # a cluster takes no other form of it
+            commands.append(["SWAPDB", 0, 0])
+        self._send(commands)
