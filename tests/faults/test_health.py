@@ -3,6 +3,7 @@
 import itertools
 import json
 import resource
+import subprocess
 
 import pytest
 
@@ -194,14 +195,18 @@ def test_failover_does_not_end_a_script_at_the_cost_of_all_keys(launch):
     assert deployment.client()("GET", "key").startswith("BUSY")
 
 
-def test_a_cluster_whose_map_cannot_be_stored_is_not_healthy_but_stays_ready(launch):
-    deployment = launch(Deployment(etcd=1, replicas=0, http=True))
-    router = deployment.router
-    deployment.etcd.kill()
+def test_a_cluster_whose_etcd_is_over_its_quota_is_not_healthy_but_stays_ready(launch):
+    deployment = Deployment(etcd=1, replicas=0, http=True)
+    deployment.etcd.members[0].options += ["--quota-backend-bytes", str(1 << 20)]
+    router = launch(deployment).router
+    with pytest.raises(subprocess.CalledProcessError):
+        for number in range(1000):
+            deployment.etcd.ctl("put", f"/other/{number}", "x" * 100_000)
     wait_until(lambda: router.cli("status").returncode == 2, "status to say so")
-    assert Scrape(router)("cluster_healthy") == 0 and router.get("/readyz").status == 200
-    deployment.etcd.start()
-    deployment.wait_healthy()
+    page = json.loads(router.get("/status.json").text)
+    assert not page["healthy"] and "quota" in page["store_fault"] and "quota" in router.log()
+    assert Scrape(router)("cluster_healthy") == Scrape(router)("cluster_store_up") == 0
+    assert router.get("/readyz").status == 200 and deployment.client()("SET", "key", 1) == "OK"
 
 
 def test_a_new_shard_with_no_slots_and_no_nodes_is_no_outage(launch):
