@@ -14,13 +14,17 @@ constexpr size_t kFeedWindow = 512 << 10;
 
 }  // namespace
 
-Feed::Feed(CommitPipeline& pipeline, OwnedStream stream)
-    : RecordLink(pipeline.loop(), std::move(stream)), pipeline_(pipeline), pace_timer_(pipeline.loop()) {}
+Feed::Feed(CommitPipeline& pipeline, const ShardClock& clock, OwnedStream stream)
+    : RecordLink(pipeline.loop(), std::move(stream)),
+      pipeline_(pipeline),
+      clock_(&clock),
+      pace_timer_(pipeline.loop()) {}
 
 Feed::Feed(CommitPipeline& pipeline, const Address& target, const TransferHello& hello, const SlotSet& slots)
-    : Feed(pipeline, Call(pipeline.loop(), target, hello)) {
-  slots_ = slots;
-}
+    : RecordLink(pipeline.loop(), Call(pipeline.loop(), target, hello)),
+      pipeline_(pipeline),
+      slots_(slots),
+      pace_timer_(pipeline.loop()) {}
 
 bool Feed::ContinueFrom(LogPosition position) {
   CHECK(stage_ == Stage::kWaiting);
@@ -110,7 +114,9 @@ void Feed::ForwardOwnSlots(const Record& record) {
 void Feed::SendPing(uint64_t round, RecordKind kind) {
   if (closed()) return;
   scratch_.Clear();
-  AppendSignal(scratch_, kind, Ping{stage_ == Stage::kStreaming ? round : 0, pipeline_.engine().clock().Now()});
+  AppendSignal(scratch_, kind,
+               Ping{stage_ == Stage::kStreaming ? round : 0, pipeline_.engine().clock().Now(),
+                    clock_ != nullptr ? clock_->setbacks() : 0});
   Send(scratch_.view());
 }
 

@@ -11,6 +11,7 @@
 #include "node/replication/commit_pipeline.h"
 #include "node/replication/flow_control.h"
 #include "node/replication/record_link.h"
+#include "node/replication/shard_clock.h"
 
 namespace ringcache {
 
@@ -19,7 +20,7 @@ class Feed final : public RecordLink, private SnapshotSink {
   enum class Stage : uint8_t { kWaiting, kSnapshot, kStreaming };
 
   // For a replica, which has called.
-  Feed(CommitPipeline& pipeline, OwnedStream stream);
+  Feed(CommitPipeline& pipeline, const ShardClock& clock, OwnedStream stream);
 
   // For a move. It sends nothing until the target has answered.
   Feed(CommitPipeline& pipeline, const Address& target, const TransferHello& hello, const SlotSet& slots);
@@ -84,7 +85,8 @@ class Feed final : public RecordLink, private SnapshotSink {
   void Pump();
 
   CommitPipeline& pipeline_;
-  std::optional<SlotSet> slots_;  // of a move
+  const ShardClock* clock_ = nullptr;  // for a replica
+  std::optional<SlotSet> slots_;       // of a move
   Stage stage_ = Stage::kWaiting;
   LogPosition snapshot_at_;
   ByteQueue unsent_;           // follows the stream's output

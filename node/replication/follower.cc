@@ -105,7 +105,7 @@ class Follower::Upstream final : public RecordLink {
     // For the clocks of two machines that run at different speeds.
     constexpr Millis kMargin(10);
     const auto ping = FieldReader(record.body()).Fixed<Ping>();
-    owner_.HearClock(ping.clock);
+    owner_.HearClock(ping);
     if (ping.round != 0) {
       owner_.read_lease_ends_ = record.kind() == RecordKind::kFarewell ? Instant() : SteadyNow() + kReadLease + kMargin;
       owner_.diverged_ = false;
@@ -187,7 +187,11 @@ void Follower::SetLost(bool lost) {
 }
 
 // A delayed ping makes the primary's clock seem behind, so the greatest offset is the most accurate.
-void Follower::HearClock(UnixMillis time) { offsets_[0] = std::max(offsets_[0], std::optional(clock_.OffsetOf(time))); }
+// But once a move has set that clock back, the earlier offsets are too great.
+void Follower::HearClock(const Ping& ping) {
+  if (std::exchange(clock_setbacks_, ping.clock_setbacks) != ping.clock_setbacks) offsets_ = {};
+  offsets_[0] = std::max(offsets_[0], std::optional(clock_.OffsetOf(ping.clock)));
+}
 
 void Follower::Tick() {
   constexpr int kTicksUntilLost = 7;

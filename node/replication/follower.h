@@ -34,7 +34,7 @@ class Follower {
   void Call();
   void OnClosed();
   void SetLost(bool lost);
-  void HearClock(UnixMillis time);
+  void HearClock(const Ping& ping);
   void Tick();
 
   CommitPipeline& pipeline_;
@@ -49,6 +49,7 @@ class Follower {
   bool heard_ = false;
   Millis pause_{};
   std::array<std::optional<Millis>, 2> offsets_;  // of the primary's clock, in this span of ticks and the one before
+  uint64_t clock_setbacks_ = 0;
   int ticks_heard_ = 0;
   Timer call_timer_;
   Timer tick_timer_;

@@ -12,7 +12,7 @@ Primary::Primary(CommitPipeline& pipeline, ShardClock& clock, Copy self, Instant
       clock_(clock),
       self_(std::move(self)),
       changed_(std::move(changed)),
-      replicas_(pipeline, self_),
+      replicas_(pipeline, clock, self_),
       waiting_out_read_lease_(first_serving > SteadyNow()),
       read_lease_timer_(pipeline.loop()),
       tick_timer_(pipeline.loop()) {

@@ -31,6 +31,7 @@ struct TransferHello {
 struct Ping {
   uint64_t round;  // 0 if it only shows that the sender lives
   UnixMillis clock;
+  uint64_t clock_setbacks;  // as ShardClock counts them; only to a replica
 };
 
 struct Ack {

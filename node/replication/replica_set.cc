@@ -51,7 +51,7 @@ void ReplicaSet::Accept(const TransferHello& hello, OwnedStream stream) {
   pipeline_.CloseRecord();
   replica.ticks_to_call = 0;
   replica.must_reach = 0;
-  replica.feed = std::make_unique<Feed>(pipeline_, std::move(stream));
+  replica.feed = std::make_unique<Feed>(pipeline_, clock_, std::move(stream));
   if (replica.feed->ContinueFrom(hello.position)) {
     log::Info("replica {} goes on from record {}", hello.caller.node, hello.position.sequence);
   } else if (replica.awaited()) {

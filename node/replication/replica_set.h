@@ -17,7 +17,8 @@ inline constexpr Millis kReadLease{200};
 
 class ReplicaSet {
  public:
-  ReplicaSet(CommitPipeline& pipeline, Copy self) : pipeline_(pipeline), self_(std::move(self)) {}
+  ReplicaSet(CommitPipeline& pipeline, const ShardClock& clock, Copy self)
+      : pipeline_(pipeline), clock_(clock), self_(std::move(self)) {}
 
   void Follow(const ClusterMap& map, const Shard& shard);
   void Accept(const TransferHello& hello, OwnedStream stream);
@@ -59,6 +60,7 @@ class ReplicaSet {
   bool Wanted(const std::string& id, Replica& replica);
 
   CommitPipeline& pipeline_;
+  const ShardClock& clock_;
   Copy self_;
   uint64_t term_ = 0;
   uint64_t revision_ = 0;
