@@ -17,14 +17,15 @@ IncomingMove::IncomingMove(CommitPipeline& pipeline, const ReplicaSet& replicas,
 }
 
 void IncomingMove::OnLeftMap(bool flipped) {
-  left_map_ = true;
-  if (!flipped || !source_mirrors_) Close("the move has ended");
+  if (std::exchange(left_map_, true)) return;
+  aborted_ = !flipped;
+  if (!source_mirrors_) Close("the move has ended");
 }
 
 // Closing is always safe, since the source then confirms nothing more. Waiting only spares its clients an error.
 void IncomingMove::Tick() {
-  constexpr int kMostTicksSinceFlip = 12;
-  if (left_map_ && ++ticks_since_flip_ >= kMostTicksSinceFlip) Close("the source has not learnt of the flip");
+  constexpr int kMostTicksToWait = 12;
+  if (left_map_ && ++ticks_waited_ >= kMostTicksToWait) Close("the source has not learnt that the move has ended");
   if (!closed()) Acknowledge();
 }
 
@@ -41,6 +42,7 @@ IncomingMove::Outcome IncomingMove::OnRecord(const Record& record) {
       break;
     case RecordKind::kSnapshotPart:
     case RecordKind::kEffects:
+      if (aborted_) break;
       if (replicas_.WritesMustWait()) return Outcome::kNotNow;
       Apply(record);
       break;

@@ -17,7 +17,7 @@ class IncomingMove final : public RecordLink {
   // For each map that no longer has the move.
   void OnLeftMap(bool flipped);
 
-  // The map has flipped, but the source may be serving until it learns of that and closes the link.
+  // The move has ended, but the source may be mirroring until it learns of that and closes the link.
   bool awaits_source() const { return left_map_ && !closed(); }
   bool finished() const { return left_map_ && closed(); }
 
@@ -33,7 +33,8 @@ class IncomingMove final : public RecordLink {
   SlotSet slots_;
   bool source_mirrors_ = false;
   bool left_map_ = false;
-  int ticks_since_flip_ = 0;
+  bool aborted_ = false;  // so pings are answered, but nothing is kept
+  int ticks_waited_ = 0;  // for the source, since the move left the map
 };
 
 }  // namespace ringcache

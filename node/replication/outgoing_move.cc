@@ -107,6 +107,7 @@ void OutgoingMove::Advance() {
     case Phase::kAskingToMirror:
       if (!ping_answered()) break;
       log::Warning("the map has not ended move {}; its slots are served again, and replies wait for its target", id());
+      failpoint::Reach("move-mirroring");
       PingAndEnter(Phase::kMirroring);
       break;
     default: break;
