@@ -154,7 +154,7 @@ void Primary::Halt(bool halted) {
     EndTurn(true);
     for (const auto& [id, move] : incoming_) move->Close("this node is handing over");
     stage_ = Stage::kDraining;
-    failpoint::Reach("handover-sealed");
+    failpoint::Reach("handover-halted");
   } else {
     stage_ = Stage::kActive;
     read_lease_floor_ = pipeline_.NextRound();

@@ -108,7 +108,7 @@ def test_a_rolling_restart_gives_no_error(launch, persistence, replicas):
 
 @pytest.mark.parametrize("victim", ["primary", "successor", "router"])
 def test_a_crash_in_the_middle_of_a_handover_loses_nothing(launch, victim):
-    deployment = launch(Deployment(failpoints=["handover-sealed=stop"]))
+    deployment = launch(Deployment(failpoints=["handover-halted=stop"]))
     primary, successor = deployment.nodes
     dying = {"primary": primary, "successor": successor, "router": deployment.router}[victim]
     with Load([deployment.router]) as load:
