@@ -4,7 +4,7 @@ Most commands come from the differential test's families. This module adds those
 those that make room in the middle of their work.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 from differential.comparison import CATALOGUE
 from differential.dice import Dice
@@ -14,6 +14,8 @@ from harness import Client, Command, Error, Mode, Reply, to_bytes
 RECIPES = [recipe for name, family in CATALOGUE.families.items() if name != "connection" for recipe in family.recipes]
 FLUSHES = [recipe for recipe in RECIPES if recipe.name in ("flushall", "flushdb")]
 OTHERS = [recipe for recipe in RECIPES if recipe not in FLUSHES]
+LARGE_TYPES = ("zset", "set", "string", "list")
+SOURCES = ("{large}one", "{large}two")
 LONG = 10**9  # milliseconds, so that nothing expires between two looks at the data
 
 
@@ -36,19 +38,33 @@ class Writer:
 
     def add_ballast(self, size: int) -> None:
         dice = self._dice
-        self._send([["SET", f"ballast{dice.getrandbits(40)}", dice.randbytes(50_000)] for _ in range(size // 50_000)])
+        self._send([["SET", f"ballast{dice.getrandbits(40)}", dice.randbytes(50_000), "PX", LONG]
+                    for _ in range(size // 50_000)])
 
     def write_some(self) -> None:
         self._send(list(draw(self._dice, CATALOGUE, OTHERS, 400)))
-        self._send(list(self._large_writes()))
+        target = f"{{large}}target{self._dice.randrange(3)}"
+        sources, writes = self._large_writes(self._dice.choice(LARGE_TYPES), target)
+        copy: Command = ["COPY", target, f"{{large}}copy{self._dice.randrange(9)}", "REPLACE"]
+        self._send([*sources, *self._dice.sample(writes, len(writes)), copy])
         self._write_beyond_redis()
+
+    def write_while_sources_are_evicted(self) -> None:
+        """Each large write, on a full node where its own sources are the first keys to go."""
+        for kind in LARGE_TYPES:
+            for index in range(len(self._large_writes(kind, "")[1])):
+                sources, writes = self._large_writes(kind, f"{{large}}{kind}{index}")
+                self._send([["CONFIG", "SET", "maxmemory-policy", "allkeys-random"], *sources])
+                self.add_ballast(1_000_000)
+                self._send([["CONFIG", "SET", "maxmemory-policy", "volatile-ttl"],
+                            ["EXPIRE", SOURCES[0], 3600], ["EXPIRE", SOURCES[1], 3600], writes[index]])
 
     def write_each(self, names: set[str]) -> None:
         """Draws these commands alone, since chance may have left them out or given them only errors."""
         if recipes := [recipe for recipe in OTHERS if recipe.name in names]:
             self._send(list(draw(self._dice, CATALOGUE, recipes, 10 * len(recipes))))
 
-    def _send(self, commands: list[Command] | list[list[bytes]]) -> list[Reply]:
+    def _send(self, commands: Sequence[Command]) -> list[Reply]:
         replies = self._client.pipeline(commands)
         for command, reply in zip(commands, replies):
             if not isinstance(reply, Error) and reply != "QUEUED":
@@ -56,30 +72,32 @@ class Writer:
                 self.succeeded |= {words[0], "|".join(words)}
         return replies
 
-    def _large_writes(self) -> Iterator[Command]:
+    def _large_writes(self, kind: str, target: str) -> tuple[list[Command], list[Command]]:
+        """The commands that make two sources of this type, and writes that use them."""
         dice = self._dice
-        one, two, target = (f"{{large}}{name}{dice.randrange(3)}" for name in ("one", "two", "target"))
+        one, two = SOURCES
         names = [dice.randbytes(300) for _ in range(1500)]
-        yield ["DEL", one, two]
-        kind = dice.choice(("list", "set", "zset", "string"))
+        sources: list[Command] = [["DEL", one, two]]
         for key, some in (one, names[:1000]), (two, names[500:]):
             if kind == "zset":
-                yield ["ZADD", key, *(word for name in some for word in (to_bytes(dice.randrange(10**15)), name))]
+                rows = [(to_bytes(dice.randrange(10**15)), name) for name in some]
+                sources.append(["ZADD", key, *(word for row in rows for word in row)])
             elif kind == "string":
-                yield ["SETRANGE", key, dice.randrange(600_000), b"".join(some)]
+                sources.append(["SETRANGE", key, dice.randrange(600_000), b"".join(some)])
             else:
-                yield ["RPUSH" if kind == "list" else "SADD", key, *some]
+                sources.append(["RPUSH" if kind == "list" else "SADD", key, *some])
         writes: dict[str, list[Command]] = {
-            "list": [["SORT", one, "BY", "nosort", "STORE", target], ["LINSERT", one, "AFTER", names[700], names[3]],
-                     ["LREM", one, dice.randint(-2, 2), names[3]], ["SORT", two, "ALPHA", "STORE", two]],
+            "list": [["LINSERT", one, "AFTER", names[700], names[3]], ["LREM", one, dice.randint(-2, 2), names[3]],
+                     ["SORT", two, "ALPHA", "STORE", two],
+                     ["SORT", one, "BY", "nosort", *["GET", "#"] * 10, "STORE", target]],
             "set": [[f"S{name}STORE", target, one, two] for name in ("UNION", "INTER", "DIFF")] + [["SPOP", one, 400]],
-            "zset": [*([f"Z{name}STORE", target, 2, one, two] for name in ("UNION", "INTER", "DIFF")),
+            "zset": [["ZUNIONSTORE", target, 2, one, two], ["ZINTERSTORE", target, 2, one, two],
+                     ["ZDIFFSTORE", target, 2, one, two],
                      ["ZRANGESTORE", target, one, 0, 900], ["ZREMRANGEBYLEX", two, b"[\x40", b"[\xc0"],
                      ["GEOSEARCHSTORE", target, one, "FROMLONLAT", 0, 0, "BYRADIUS", 30_000, "km", "STOREDIST"]],
             "string": [["BITOP", "XOR", target, one, two], ["SETBIT", one, 9_000_000, 1],
                        ["BITFIELD", two, "SET", "u8", 9_000_000, 7]]}
-        for command in dice.sample(writes[kind], len(writes[kind])):
-            yield from (command, ["COPY", target, f"{{large}}copy{dice.randrange(9)}", "REPLACE"])
+        return sources, writes[kind]
 
     def _write_beyond_redis(self) -> None:
         dice = self._dice

@@ -46,6 +46,7 @@ def write_while_evicting(server, mode, number):
             if step >= 8 and not missing:
                 break
             assert step < 30, f"these write commands never succeeded: {missing}"
+        writer.write_while_sources_are_evicted()
     assert info(admin)["evicted_keys"] > evicted + 200
     admin.must("CONFIG", "SET", "maxmemory-policy", "noeviction")
 
