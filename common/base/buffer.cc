@@ -137,6 +137,28 @@ void Buffer::MoveFront(size_t size, Buffer& other) {
   MoveFrontIntoRoom(size, other);
 }
 
+Buffer Buffer::SplitOff(size_t size) {
+  const size_t kept = this->size() - size;
+  Buffer back;
+  // If they fill most of the memory they take it along, and what came before them is copied instead.
+  if (size >= kept && size >= capacity() / 4) {
+    Swap(back);
+    back.MoveFront(kept, *this);
+    return back;
+  }
+  back.Reserve(size);
+  size_t to_skip = kept;
+  ForEachRun(kept + size, [&](std::string_view bytes, Lender* lender) {
+    const size_t skipped = std::min(to_skip, bytes.size());
+    to_skip -= skipped;
+    bytes.remove_prefix(skipped);
+    lender != nullptr ? back.AddLoan(bytes, *lender) : back.Append(bytes);
+    return true;
+  });
+  Truncate(kept);
+  return back;
+}
+
 void Buffer::MoveFrontIntoRoom(size_t size, Buffer& other) {
   ForEachRun(size, [&](std::string_view bytes, Lender* lender) {
     if (lender != nullptr) {

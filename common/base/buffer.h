@@ -4,6 +4,7 @@
 // into reserved room may be under way while the front is consumed.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <string_view>
@@ -32,6 +33,11 @@ class Buffer {
   bool empty() const { return begin_ == end_; }
   size_t capacity() const { return limit_ - memory_; }
   size_t room() const { return limit_ - end_; }
+
+  // About how much memory its bytes keep resident. The room at the end of a large buffer has not been touched yet.
+  size_t footprint() const {
+    return empty() ? 0 : std::min(capacity(), std::max<size_t>(kKeptCapacity, end_ - memory_));
+  }
 
   // Returns the back, with room for at least `size` bytes. Commit says how far they were filled.
   char* Reserve(size_t size) {
@@ -67,6 +73,9 @@ class Buffer {
 
   // Consumes `size` bytes and appends them to `other`, which borrows those that were borrowed.
   void MoveFront(size_t size, Buffer& other);
+
+  // Takes the last `size` bytes away, into a buffer that has little more memory than they need.
+  Buffer SplitOff(size_t size);
 
   // The memory of all buffers in the process.
   static size_t TotalCapacity();

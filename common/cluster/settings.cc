@@ -62,6 +62,11 @@ std::string_view ParseInputLimit(std::string_view text, Settings& settings) {
   return "argument must be between 1048576 and 2147483648 inclusive";
 }
 
+std::string_view ParseClientMemory(std::string_view text, Settings& settings) {
+  const std::string_view fault = ParseSize<&Settings::client_memory>(text, settings);
+  return !fault.empty() || settings.client_memory >= 1 << 20 ? fault : "argument must be at least 1mb";
+}
+
 template <uint64_t Settings::* kField>
 std::string PrintNumber(const Settings& settings) {
   return std::to_string(settings.*kField);
@@ -111,7 +116,8 @@ std::string PrintEvents(const Settings& settings) {
   return text;
 }
 
-// A client that does not take its replies is slowed down and never closed, so only pushes have a limit.
+// A client that does not take its replies is slowed down, and closed only when client-memory runs out. So only pushes
+// have a limit.
 std::string_view ParsePushLimit(std::string_view text, Settings& settings) {
   std::vector<std::string> words = Split(ToLower(text), ' ');
   std::erase(words, "");
@@ -188,6 +194,10 @@ constexpr Setting kSettings[] = {
      ParseCount<&Settings::tcp_keepalive_seconds>, PrintNumber<&Settings::tcp_keepalive_seconds>},
     {"maxclients", kFrontEnd, "N", "the most clients at a time (default 20000)", ParseCount<&Settings::maxclients, 1>,
      PrintNumber<&Settings::maxclients>},
+    {"client-memory", kFrontEnd, "SIZE",
+     "for all clients' requests and replies, which past it wait their turn (default: a quarter of the container's "
+     "limit, or else 256mb; on a standalone node, at most a sixteenth of maxmemory)",
+     ParseClientMemory, PrintNumber<&Settings::client_memory>},
     {"client-query-buffer-limit", kFrontEnd, "SIZE", "close a client with more input waiting than this (default 1gb)",
      ParseInputLimit, PrintNumber<&Settings::client_query_buffer_limit>},
 };

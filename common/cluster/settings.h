@@ -57,6 +57,7 @@ struct Settings {
   uint64_t tcp_keepalive_seconds = 300;
   uint64_t maxclients = 20000;
   uint64_t client_query_buffer_limit = 1 << 30;
+  uint64_t client_memory = 0;  // 0 until the process has filled in its default
   PushLimit push_limit;
   uint32_t notify_events = 0;
   int64_t slowlog_micros = 10'000;  // negative for no log

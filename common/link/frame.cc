@@ -1,12 +1,12 @@
 #include "common/link/frame.h"
 
+#include "common/resp/reply.h"
+
 namespace ringcache::link {
 
-void AppendWords(Buffer& out, const Header& header, std::initializer_list<std::string_view> words) {
-  const size_t start = out.size();
-  AppendFrame(out, header);
+void AppendWords(Buffer& out, size_t start, std::initializer_list<std::string_view> words) {
   for (const std::string_view word : words) Reply(out, Protocol::kResp2).Bulk(word);
-  WriteHeader(out.data() + start, header, out.size() - start - sizeof(Header));
+  Store(out.data() + start + offsetof(Header, size), static_cast<uint32_t>(out.size() - start - sizeof(Header)));
 }
 
 // The list ends with an empty range.

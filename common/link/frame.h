@@ -1,76 +1,74 @@
 // The frames on a link between a router's event loop and a node: a 16-byte header and a body. One link carries the
-// requests of many clients, and replies name the request that they answer. docs/architecture.md has the rules.
+// requests of many clients, and a reply names the request that it answers. docs/architecture.md has the rules.
+//
+// Each field of the header has one meaning in every frame. What else a frame has to say is a struct of messages.h at
+// the start of its body.
 #pragma once
 
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <initializer_list>
+#include <optional>
 #include <span>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "common/base/buffer.h"
 #include "common/base/text.h"
 #include "common/cluster/slot.h"
-#include "common/resp/reply.h"
 
 namespace ringcache::link {
 
 static_assert(std::endian::native == std::endian::little, "frames are little-endian and copied as they are");
 
-// A node may send each client this many bytes beyond what the router has credited.
-inline constexpr int64_t kReplyCredit = 1 << 20;
-
-// A larger reply travels in pieces of this size, between other clients' replies.
-inline constexpr size_t kChunkSize = 256 << 10;
-
-// Where a body is "words", it is RESP bulk strings end to end.
+// Those without a comment have a struct of the same name in messages.h. The numbers of the handshake never change, so
+// that any two versions can tell each other that they differ.
 enum class Kind : uint8_t {
   // From the router.
-  kHello = 1,      // a Hello; always the first frame
-  kCommand,        // a client's request, for `slot`
-  kSlotsCommand,   // a list of slot ranges, then a client's request that is addressed to them
-  kReissue,        // 8 bytes of milliseconds that a blocking request has waited elsewhere, and then that request
-  kResume,         // the router has seen the client's kNotOwner, so its requests may run again
-  kKeepScript,     // to the home of the functions: a script that a client has sent with EVAL
-  kNotice,         // `flags` is a Notice about the client; it keeps its place among the client's requests
-  kReport,         // asks for the node's Stats
-  kResetCounters,  // likewise, and then zeroes them
-  kSync,           // asks for empty Stats, to learn that the frames before it have had their effect
-  kCredit,         // the client has taken `request` more bytes
-  kSubscribe,      // this link now has `request` subscribers to the topic of kind `flags` that the body names
-  kScript,         // a SHA-1 and its script, for EVALSHA on this link
-  kForgetScript,   // a SHA-1, or nothing for all
-  kPing,
+  kHello = 1,     // a Hello; always the first frame
+  kCommand,       // a client's request, for `slot`
+  kSlotsCommand,  // a list of slot ranges, and then a client's request that is addressed to them
+  kReissue,
+  kResume,  // the router has seen the client's kRejected, so its requests may run again
+  kNotice,
+  kAnswerReceived,  // the router has the reply to that blocking request, so the node need not remember it
+  kPoll,
+  kCredit,
+  kPull,
+  kWindow,
+  kSubscribe,
+  kPing,  // asks for a kPong
 
   // From another node, in place of kHello. Records of the journal follow it, and no more frames.
   kTransfer = 48,
 
-  // From the node.
-  kWelcome = 64,
-  kRefusal,    // why the Hello was refused; always the last frame
-  kReply,      // RESP bytes, or the last of them; empty for a blocking command that was cancelled
-  kReplyPart,  // RESP bytes, with `slot` more pieces to follow
-  kNotOwner,   // the request was not executed, and none of its client's will be until kResume
-  kResolved,   // the words that a waiting request is to be reissued as; its reply is still to come
-  kStats,      // answers kReport, kResetCounters and kSync, in their order
-  kPong,
-  kGoodbye,  // no request that is unanswered was executed; always the last frame
+  // From the node, about the link.
+  kWelcome = 64,  // the Hello is accepted
+  kRefusal,       // why the Hello was refused; always the last frame
+  kGoodbye,       // no request that is unanswered was executed; always the last frame
+  kPong,          // the node is alive
 
-  // A RESP integer, their version, and then the function libraries as words. From a node, and from a router to the
-  // other nodes.
-  kFunctions = 96,
+  // From the node, about a request.
+  kReply = 80,  // RESP bytes; none for a blocking command that was cancelled
+  kLargeReply,
+  kReplyPart,  // more bytes of the client's large reply
+  kRejected,
+  kResolved,  // the words that a waiting request is to be reissued as; its reply is still to come
 
-  // Events, from the node. They never come in the middle of a reply, nor before the reply of the command behind them.
-  kMessage = 128,  // words: a topic of kind `flags`, and what its subscribers get; `request` is 1 if `client` caused it
-  kInvalidate,     // a key that `client` has read; `request` is 1 if it changed the key itself
-  kInvalidateAll,
-  kSlowCommand,  // a RESP array: a command of `client` that took `request` microseconds
-  kBadScript,    // the SHA-1 of a script that does not compile
-  kKeptScript,   // from the home of the functions, to every link: a script; `request` is 1 if it was loaded
-  kScriptsFlushed,
-  kCallDenied,  // words: a user, and what a script of `client` was refused; `flags` is the Denial::Reason
+  // From the node, about no request.
+  kStats = 96,  // answers a kPoll. Answers come in the order of the polls
+
+  // In both directions.
+  kLibrary,
+  kScript,
+
+  // Events, from the node. One never comes before the reply of the command that caused it.
+  kMessage = 128,
+  kInvalidate,
+  kInvalidateAll,  // any key that a tracking client has read may have changed
+  kSlowCommand,
+  kCallDenied,
 };
 
 // About a request.
@@ -84,21 +82,24 @@ enum Flag : uint8_t {
   kRestricted = 1 << 3,
 };
 
-enum class Notice : uint8_t { kTimeOut, kInterrupt, kCancel, kUnwatch };  // the first three end a blocking command
-
-// What a client can subscribe to.
-enum class Topic : uint8_t { kChannel, kPattern, kShardChannel, kKeyPrefix, kMonitor };
-inline constexpr size_t kTopicKinds = 5;
-
 struct [[gnu::packed, gnu::may_alias]] Header {
-  uint32_t size = 0;  // of the body
-  uint32_t client = 0;
-  uint32_t request = 0;
-  SlotId slot = 0;
+  uint32_t size = 0;    // of the body
+  uint32_t client = 0;  // the router's number for the client that the frame is about
+  uint32_t ticket = 0;  // which of that client's requests
+  SlotId slot = 0;      // of that request
   Kind kind{};
-  uint8_t flags = 0;
+  uint8_t flags = 0;  // Flag bits of that request
 };
 static_assert(sizeof(Header) == 16);
+
+// A struct that can open a frame's body.
+template <class T>
+concept Fields = std::has_unique_object_representations_v<T> && std::is_same_v<decltype(T::kKind), const Kind>;
+
+template <Fields T>
+struct Decoded : T {
+  std::string_view payload;  // the rest of the body
+};
 
 // A view of a whole frame in a buffer, or of none.
 class Frame {
@@ -114,7 +115,17 @@ class Frame {
   std::string_view bytes() const { return bytes_; }
   size_t size() const { return bytes_.size(); }
   const Header& header() const { return *reinterpret_cast<const Header*>(bytes_.data()); }
+  Kind kind() const { return header().kind; }
   std::string_view body() const { return {bytes_.data() + sizeof(Header), bytes_.size() - sizeof(Header)}; }
+
+  bool IsRequest() const { return kind() >= Kind::kCommand && kind() <= Kind::kReissue; }
+
+  // Nothing if the frame is of another kind, or too short.
+  template <Fields T>
+  std::optional<Decoded<T>> As() const {
+    if (kind() != T::kKind || body().size() < sizeof(T)) return std::nullopt;
+    return Decoded<T>{Load<T>(body().data()), body().substr(sizeof(T))};
+  }
 
  private:
   std::string_view bytes_;
@@ -124,7 +135,7 @@ class Frame {
 inline void WriteHeader(char* at, const Header& header, size_t body_size) {
   Store(at + offsetof(Header, size), static_cast<uint32_t>(body_size));
   Store(at + offsetof(Header, client), header.client);
-  Store(at + offsetof(Header, request), header.request);
+  Store(at + offsetof(Header, ticket), header.ticket);
   Store(at + offsetof(Header, slot), header.slot);
   Store(at + offsetof(Header, kind), header.kind);
   Store(at + offsetof(Header, flags), header.flags);
@@ -136,7 +147,32 @@ inline void AppendFrame(Buffer& out, const Header& header, std::string_view body
   out.Commit(CopyBytes(at + sizeof(Header), body));
 }
 
-void AppendWords(Buffer& out, const Header& header, std::initializer_list<std::string_view> words);
+// Appends all of a frame but its payload, which the caller appends next. The kind is that of the fields.
+template <Fields T>
+void BeginFrame(Buffer& out, Header header, const T& fields, size_t payload_size) {
+  header.kind = T::kKind;
+  char* const at = out.Reserve(sizeof(Header) + sizeof(T) + payload_size);
+  WriteHeader(at, header, sizeof(T) + payload_size);
+  Store(at + sizeof(Header), fields);
+  out.Commit(at + sizeof(Header) + sizeof(T));
+}
+
+template <Fields T>
+void AppendFrame(Buffer& out, const Header& header, const T& fields, std::string_view payload = {}) {
+  BeginFrame(out, header, fields, payload.size());
+  out.Append(payload);
+}
+
+// For the frame at offset `start`, which has the rest of `out` as its payload. Adds RESP bulk strings to that.
+void AppendWords(Buffer& out, size_t start, std::initializer_list<std::string_view> words);
+
+template <Fields T>
+void AppendFrameOfWords(Buffer& out, const Header& header, const T& fields,
+                        std::initializer_list<std::string_view> words) {
+  const size_t start = out.size();
+  BeginFrame(out, header, fields, 0);
+  AppendWords(out, start, words);
+}
 
 // The list that opens a kSlotsCommand. Take fails unless the ranges are ascending and within the slots.
 void AppendSlotRanges(Buffer& out, std::span<const SlotRange> ranges);

@@ -9,7 +9,7 @@
 
 namespace ringcache::link {
 
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
 
 struct Hello {
   uint32_t version = kVersion;

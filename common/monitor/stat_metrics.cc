@@ -22,6 +22,9 @@ constexpr StatMetric kClientMetrics[] = {
      "Clients that were closed for sending too much."},
     {"client_output_buffer_limit_disconnections", "connections_over_output_limit_total",
      "Clients that were closed for leaving too many pushes unread."},
+    {"evicted_clients", "connections_evicted_total", "Clients that were closed because others needed their memory."},
+    {"mem_clients_normal", "client_memory_bytes", "What clients' requests and replies take of client-memory."},
+    {"clients_waiting_for_memory", "clients_waiting_for_memory", "Clients whose requests or replies wait for that."},
     {"total_net_input_bytes", "client_received_bytes_total", "Bytes from clients."},
     {"total_net_output_bytes", "client_sent_bytes_total", "Bytes to clients."},
 };

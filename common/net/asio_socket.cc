@@ -1,5 +1,8 @@
 #include "common/net/asio_socket.h"
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+
 #include <algorithm>
 #include <array>
 #include <boost/asio/connect.hpp>
@@ -67,6 +70,11 @@ class AsioSocket final : public Socket {
 
   void ShutdownInput() override { shutdown(descriptor(), SHUT_RD); }
   void Shutdown() override { shutdown(descriptor(), SHUT_RDWR); }
+
+  size_t CountUnacknowledged() override {
+    int bytes = 0;
+    return ioctl(descriptor(), SIOCOUTQ, &bytes) == 0 ? bytes : 0;
+  }
 
   void SetKeepAlive(int seconds) override {
     constexpr int kLongestTime = 32767;  // Linux refuses more

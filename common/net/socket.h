@@ -53,6 +53,9 @@ class Socket {
   // 0 turns TCP keepalive off.
   virtual void SetKeepAlive(int seconds) = 0;
 
+  // How many of the written bytes the peer has yet to acknowledge.
+  virtual size_t CountUnacknowledged() { return 0; }
+
   virtual Address local() const = 0;
   virtual Address remote() const = 0;
 

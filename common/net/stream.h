@@ -32,6 +32,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
     virtual void OnEnd(const std::string& reason) = 0;
   };
 
+  // One read brings no more than this, and no more than the input has already unless that is little.
+  static constexpr size_t kLargestRead = 1 << 20;
+
   virtual ~Stream() = default;
 
   // The handler consumes input, and never adds to it or clears it.
@@ -69,6 +72,10 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   // 0 turns TCP keepalive off.
   virtual void SetKeepAlive(int seconds) = 0;
+
+  // Rises with the bytes that the peer has sent or taken. It shows a slow peer's progress, which the kernel's buffers
+  // hide.
+  virtual int64_t CountTransferred() { return 0; }
 
   virtual Address local() const = 0;
   virtual Address remote() const = 0;

@@ -94,6 +94,7 @@ class TcpStream final : public Stream, public Reactor::Writer, public Socket::Ow
   }
 
   void SetKeepAlive(int seconds) override { socket_->SetKeepAlive(seconds); }
+  int64_t CountTransferred() override { return transferred_ - static_cast<int64_t>(socket_->CountUnacknowledged()); }
   Address local() const override { return socket_->local(); }
   Address remote() const override { return peer_; }
   int descriptor() override { return socket_->descriptor(); }
@@ -130,7 +131,7 @@ class TcpStream final : public Stream, public Reactor::Writer, public Socket::Ow
     Buffer& buffer = ReadBuffer();
     if (buffer.empty()) buffer.Clear();
     read_room_ = buffer.Reserve(read_size_);
-    socket_->Read({read_room_, std::min(buffer.room(), std::max(kMaxRead, buffer.size()))}, Self());
+    socket_->Read({read_room_, std::min(buffer.room(), std::clamp(buffer.size(), kMaxRead, kLargestRead))}, Self());
   }
 
   void OnRead(size_t size) override {
@@ -141,6 +142,7 @@ class TcpStream final : public Stream, public Reactor::Writer, public Socket::Ow
     if (secure_) [[unlikely]]
       size = Decrypt();
     traffic_->bytes_in += size;
+    transferred_ += static_cast<int64_t>(size);
     if (size != 0) handler_->OnInput();
     reading_ = false;
     Read();
@@ -254,6 +256,7 @@ class TcpStream final : public Stream, public Reactor::Writer, public Socket::Ow
 
   void CountSent(size_t size) {
     traffic_->bytes_out += size;
+    transferred_ += static_cast<int64_t>(size);
     output_.Consume(size);
     if (held_replies_ != nullptr) HeldReplies::Sent(*this, size);
   }
@@ -274,6 +277,7 @@ class TcpStream final : public Stream, public Reactor::Writer, public Socket::Ow
   Traffic uncounted_;
   Traffic* traffic_ = &uncounted_;
   char* read_room_ = nullptr;  // where the pending read puts its bytes
+  int64_t transferred_ = 0;
   size_t read_size_ = kMinRead;
   bool connected_ = false;
   bool reading_ = false;

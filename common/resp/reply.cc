@@ -10,6 +10,14 @@ char* Reply::WriteLongNumber(char* out, int64_t number) {
   return std::to_chars(out, out + kMaxIntegerText, number).ptr;
 }
 
+void Reply::FinishFailed(Status status, std::string_view name) {
+  if (too_big() && limit_ < kMaxReplySize) {
+    needed_ = size();
+    return Clear();
+  }
+  Fail(status.ok() ? Error::kReplyTooBig : status.error(), name);
+}
+
 Written Reply::Line(char kind, std::string_view text) {
   char* const out = out_.Reserve(text.size() + 3);
   *out = kind;

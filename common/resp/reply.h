@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -34,7 +35,12 @@ class Reply {
 
   // Strings past kMaxReplySize are dropped, and Finish turns the reply into an error. A loop whose length the client
   // chooses should stop here.
-  bool too_big() const { return size() > kMaxReplySize; }
+  bool too_big() const { return size() > limit_; }
+
+  // Lowers that limit, for a read that can wait for memory and run again. If the reply passes it, Finish leaves it
+  // empty, and `needed` is then at least how much it would have taken.
+  void set_limit(size_t limit) { limit_ = std::min(limit, kMaxReplySize); }
+  size_t needed() const { return needed_; }
 
   Written Ok() { return Raw("+OK\r\n"); }
   Written Simple(std::string_view text);
@@ -99,7 +105,7 @@ class Reply {
   // Ends the reply of the command `name`, whose handler returned `status`.
   void Finish(Status status, std::string_view name) {
     if (!status.ok() || too_big()) [[unlikely]]
-      Fail(status.ok() ? Error::kReplyTooBig : status.error(), name);
+      FinishFailed(status, name);
   }
 
  private:
@@ -130,6 +136,7 @@ class Reply {
     out_.Commit(WriteHeader(out_.Reserve(kMaxHeader), kind, number));
     return {};
   }
+  void FinishFailed(Status status, std::string_view name);
   Written Line(char kind, std::string_view text);
   Written Borrow(std::string_view text, Lender& lender);
   Written MoveTail(size_t from, size_t to);
@@ -137,6 +144,8 @@ class Reply {
 
   Buffer& out_;
   size_t start_;
+  size_t limit_ = kMaxReplySize;
+  size_t needed_ = 0;
   Protocol protocol_;
   bool may_borrow_ = false;
 };

@@ -71,6 +71,8 @@ void FrontEnd::Configure(const Settings& settings) {
   const bool keepalive_changed = settings.tcp_keepalive_seconds != settings_.tcp_keepalive_seconds;
   const bool users_changed = settings.users != settings_.users || settings.password_digest != settings_.password_digest;
   settings_ = settings;
+  if (settings_.client_memory == 0) settings_.client_memory = DefaultClientMemory();
+  memory_.set_limit(settings_.client_memory / group_.size());
   slow_ticks_ = MicrosToTicks(settings.slowlog_micros);
   ForEachSession([&](Session& session) {
     if (keepalive_changed) session.stream().SetKeepAlive(static_cast<int>(settings.tcp_keepalive_seconds));
@@ -85,7 +87,7 @@ void FrontEnd::ReadUsers() {
     return log::Error("{}; the earlier ones stay in force", error.what());
   }
   badges_.clear();
-  ForEachSession([](Session& session) { session.FollowUsers(); });
+  ForEachSession([](Session& session) { session.auth().FollowUsers(); });
 }
 
 const std::string& FrontEnd::BadgeOf(const User& user) {
@@ -99,44 +101,41 @@ void FrontEnd::LogDenial(const DenialLog::Event& event) {
   group_.denials().Add(event, settings_.acl_log_max_len);
 }
 
-void FrontEnd::OnCallDenied(const link::Frame& event) {
-  const auto reason = static_cast<Denial::Reason>(event.header().flags);
+void FrontEnd::OnCallDenied(const Session* client, const link::Decoded<link::CallDenied>& denied) {
+  const auto reason = static_cast<Denial::Reason>(denied.reason);
   if (reason == Denial::Reason::kNone || reason > Denial::Reason::kChannel) return;
-  ReplyReader words(event.body());
+  ReplyReader words(denied.payload);
   const std::string_view user = words.Bulk();
-  const Session* const client = session(event.header().client);
   LogDenial({{reason, words.Bulk()}, "lua", user, client != nullptr && !client->closed() ? client->Describe() : ""});
 }
 
 void FrontEnd::OnEvent(const link::Frame& event) {
-  using enum link::Kind;
-  const link::Header& header = event.header();
-  Session* const client = session(header.client);
-  if (header.kind == kMessage) subscriptions_.Deliver(event);
-  if (header.kind == kInvalidate && client != nullptr)
-    subscriptions_.Invalidate(*client, event.body(), header.request != 0);
-  if (header.kind == kInvalidateAll) subscriptions_.InvalidateAll();
-  if (header.kind == kSlowCommand)
-    group_.slow_log().Add(event.body(), header.request, client, settings_.slowlog_max_len);
-  if (header.kind == kCallDenied) OnCallDenied(event);
-  if (header.kind == kBadScript) group_.scripts().Forget(event.body());
-  if (header.kind == kKeptScript) group_.scripts().Keep(event.body(), header.request != 0, latest_script_flush_);
-  if (header.kind == kScriptsFlushed) group_.scripts().Flush(latest_script_flush_ = header.request);
-}
-
-void FrontEnd::LearnScript(const Request& request) {
-  if (group_.scripts().Learn(request)) backend_.KeepScript(request.args[1]);
+  Session* const client = session(event.header().client);
+  if (const auto message = event.As<link::Message>()) {
+    subscriptions_.Deliver(message->topic, message->payload,
+                           message->caused_by_client == link::Bool::kTrue ? client : nullptr);
+  } else if (const auto change = event.As<link::Invalidate>(); change && client != nullptr) {
+    subscriptions_.Invalidate(*client, change->payload, change->caused_by_client == link::Bool::kTrue);
+  } else if (event.kind() == link::Kind::kInvalidateAll) {
+    subscriptions_.InvalidateAll();
+  } else if (const auto slow = event.As<link::SlowCommand>()) {
+    group_.slow_log().Add(slow->payload, slow->micros, client, settings_.slowlog_max_len);
+  } else if (const auto denied = event.As<link::CallDenied>()) {
+    OnCallDenied(client, *denied);
+  }
 }
 
 void FrontEnd::Accept(OwnedStream stream) {
   if (free_handles_.empty()) {
     free_handles_.emplace_back(static_cast<uint32_t>(sessions_.size()), 0);
     sessions_.emplace_back();
+    is_woken_.push_back(false);
   }
   const auto [handle, first_ticket] = free_handles_.back();
   free_handles_.pop_back();
   sessions_[handle] = std::make_unique<Session>(*this, handle, first_ticket, std::move(stream));
   sessions_by_id_[sessions_[handle]->id()] = sessions_[handle].get();
+  backend_.OnSessionBegin(*sessions_[handle]);
   const bool reserved = IsReservedDescriptor(sessions_[handle]->stream().descriptor());
   static RareWarning shortage;
   if (reserved) shortage.Write("refused a client: the limit on open files is nearly reached; raise it with ulimit -n");
@@ -145,7 +144,7 @@ void FrontEnd::Accept(OwnedStream stream) {
   const bool denied =
       group_.facts().exposed && users().open() && !IsLoopback(sessions_[handle]->stream().remote().host);
   ++(admitted && !denied ? counters_.connections : counters_.refused_connections);
-  if (!admitted || denied) sessions_[handle]->FailProtocol(denied ? Error::kProtectedMode : Error::kMaxClients, 0);
+  if (!admitted || denied) sessions_[handle]->CloseWithError(denied ? Error::kProtectedMode : Error::kMaxClients);
   if (dismissed_) sessions_[handle]->Dismiss();
 }
 
@@ -160,23 +159,27 @@ void FrontEnd::Dismiss() {
 }
 
 void FrontEnd::Wake(Session& session) {
-  if (std::exchange(session.woken_, true)) return;
+  if (is_woken_[session.handle()]) return;
+  is_woken_[session.handle()] = true;
   if (woken_.empty()) loop_.AtEndOfTurn([this] { RunWoken(); });
-  woken_.push_back(&session);
+  woken_.push_back(session.handle());
 }
 
 void FrontEnd::RunWoken() {
   advancing_.clear();
   advancing_.swap(woken_);
-  for (Session* session : advancing_) {
-    session->woken_ = false;
+  for (const uint32_t handle : advancing_) {
+    Session* const session = sessions_[handle].get();
+    is_woken_[handle] = false;
     if (!session->closed()) {
       session->Advance();
       continue;
     }
     // Not in Close, which may be called while its topic's subscribers are being walked.
     session->LeaveEverything();
-    if (session->replies().empty() && !session->woken_) {
+    if (session->replies().empty() && !is_woken_[handle]) {
+      backend_.OnSessionEnd(*session);
+      memory_.Forget(*session);
       free_handles_.emplace_back(session->handle(), session->replies().tail());
       sessions_by_id_.erase(session->id());
       sessions_[session->handle()].reset();
@@ -196,7 +199,7 @@ void FrontEnd::EndPause() {
   pause_ = Pause::kNone;
   pause_ends_ = {};
   ForEachSession([&](Session& session) {
-    if (session.stalled_) Wake(session);
+    if (session.stalled()) Wake(session);
   });
 }
 
@@ -224,6 +227,8 @@ void FrontEnd::Report(Stats& stats) const {
     subscribed += session.subscribed() ? 1 : 0;
     tracking += session.tracking.on ? 1 : 0;
   });
+  stats.Add("mem_clients_normal", memory_.budget().used());
+  stats.Add("clients_waiting_for_memory", memory_.CountWaiting());
   stats.Add("connected_clients", open);
   stats.Add("pubsub_clients", subscribed);
   stats.Add("tracking_clients", tracking);

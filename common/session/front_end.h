@@ -13,9 +13,9 @@
 #include "common/commands/users.h"
 #include "common/net/event_loop.h"
 #include "common/session/backend.h"
+#include "common/session/client_memory.h"
 #include "common/session/commands/client_orders.h"
 #include "common/session/connection/session.h"
-#include "common/session/script_cache.h"
 #include "common/session/stats/denial_log.h"
 #include "common/session/stats/slow_log.h"
 #include "common/session/subscriptions.h"
@@ -45,7 +45,6 @@ class FrontEndGroup {
   const ServerFacts& facts() const { return facts_; }
   size_t size() const { return members_.size(); }
 
-  ScriptCache& scripts() { return scripts_; }
   SlowLog& slow_log() { return slow_log_; }
   DenialLog& denials() { return denials_; }
 
@@ -90,7 +89,6 @@ class FrontEndGroup {
   std::atomic<bool> dismissed_ = false;  // and `gone_` has yet to be called
   std::function<void()> gone_;
   OtherRouters* other_routers_ = nullptr;
-  ScriptCache scripts_;
   SlowLog slow_log_;
   DenialLog denials_;
 };
@@ -107,7 +105,12 @@ class FrontEnd {
   Counters& counters() { return counters_; }
   RequestBatch& batch() { return batch_; }
   Subscriptions& subscriptions() { return subscriptions_; }
-  Buffer& scratch() { return scratch_; }
+  ClientMemory& memory() { return memory_; }
+  const ClientMemory& memory() const { return memory_; }
+  Buffer& ClearedScratch() {
+    scratch_.Clear();
+    return scratch_;
+  }
 
   // For a request that is put together here, until it has been submitted.
   Buffer& packed_request() { return packed_request_; }
@@ -126,9 +129,6 @@ class FrontEnd {
 
   // A frame from link::Kind::kMessage on.
   void OnEvent(const link::Frame& event);
-
-  // Caches the script of an EVAL or SCRIPT LOAD, and passes over any other request.
-  void LearnScript(const Request& request);
 
   // Since it started. It is coarse, and costs no look at the clock.
   uint64_t second() const { return second_; }
@@ -168,7 +168,7 @@ class FrontEnd {
   void Dismiss();
   void RunWoken();
   void ReadUsers();
-  void OnCallDenied(const link::Frame& event);
+  void OnCallDenied(const Session* client, const link::Decoded<link::CallDenied>& denied);
   void Tick();
 
   FrontEndGroup& group_;
@@ -184,15 +184,16 @@ class FrontEnd {
   std::unordered_map<const User*, std::string> badges_;
   DenialCounts denial_counts_;
   Subscriptions subscriptions_{*this};
+  ClientMemory memory_{*this, loop_};
   uint64_t slow_ticks_ = UINT64_MAX;
   std::vector<std::unique_ptr<Session>> sessions_;  // by handle
   std::unordered_map<uint64_t, Session*> sessions_by_id_;
   // A handle's tickets go on from session to session, so that the two name one request for good.
   std::vector<std::pair<uint32_t, Ticket>> free_handles_;
-  std::vector<Session*> woken_;
-  std::vector<Session*> advancing_;
+  std::vector<uint32_t> woken_;  // handles, as are the next
+  std::vector<uint32_t> advancing_;
+  std::vector<bool> is_woken_;  // by handle
   uint64_t second_ = 0;
-  uint32_t latest_script_flush_ = 0;
   bool dismissed_ = false;
   Pause pause_ = Pause::kNone;
   Instant pause_ends_;

@@ -24,7 +24,7 @@ void PushInvalidation(Session& session, std::optional<std::string_view> key, boo
   }
   if (key) push.Array(1);
   push.BulkOrNull(key);
-  session.Push(bytes.view());
+  session.Send(bytes.view());
 }
 
 void ReportBrokenRedirect(Session& session) {
@@ -35,7 +35,7 @@ void ReportBrokenRedirect(Session& session) {
   push.Push(2);
   push.Bulk("tracking-redir-broken");
   push.Count(session.tracking.redirect.address.id);
-  session.Push(bytes.view());
+  session.Send(bytes.view());
 }
 
 }  // namespace
@@ -69,29 +69,29 @@ const Subscriptions::Sessions& Subscriptions::Subscribers(Topic kind, std::strin
   return found != topics.end() ? found->second : kNobody;
 }
 
-void Subscriptions::Deliver(const link::Frame& message) {
-  if (message.header().flags >= link::kTopicKinds) return;
-  const auto kind = static_cast<Topic>(message.header().flags);
-  ReplyReader words(message.body());
+void Subscriptions::Deliver(Topic kind, std::string_view payload, const Session* cause) {
+  if (static_cast<size_t>(kind) >= link::kTopicKinds) return;
+  ReplyReader words(payload);
   const Sessions& sessions = Subscribers(kind, words.Bulk());
   if (kind == Topic::kMonitor) return ShowMonitors(words.Bulk());
   if (kind == Topic::kKeyPrefix) {
     const std::string_view key = words.Bulk();
-    const Session* const writer = message.header().request != 0 ? front_end_.session(message.header().client) : nullptr;
-    for (Session* session : sessions) Invalidate(*session, key, session == writer);
+    for (Session* session : sessions) Invalidate(*session, key, session == cause);
     return;
   }
 
+  std::array<Push, 2> pushes;
   for (Session* session : sessions) {
     const Protocol protocol = session->choices.protocol;
-    Buffer& bytes = encoded_[protocol == Protocol::kResp3 ? 1 : 0];
-    if (bytes.empty()) {
-      Reply push(bytes, protocol);
+    const size_t form = protocol == Protocol::kResp3 ? 1 : 0;
+    if (encoded_[form].empty()) {
+      Reply push(encoded_[form], protocol);
       push.Push(kind == Topic::kPattern ? 4 : 3);
       push.Bulk(kind == Topic::kPattern ? "pmessage" : kind == Topic::kChannel ? "message" : "smessage");
-      push.Raw(message.body());
+      push.Raw(payload);
+      pushes[form].bytes = push.bytes();
     }
-    session->Push(bytes.view());
+    session->Send(pushes[form]);
   }
   for (Buffer& bytes : encoded_) bytes.Clear();
 }
@@ -99,7 +99,8 @@ void Subscriptions::Deliver(const link::Frame& message) {
 void Subscriptions::ShowMonitors(std::string_view line) {
   Buffer bytes;
   Reply(bytes, Protocol::kResp2).Simple(line);
-  for (Session* session : Subscribers(Topic::kMonitor, {})) session->Push(bytes.view());
+  Push push{bytes.view()};
+  for (Session* session : Subscribers(Topic::kMonitor, {})) session->Send(push);
 }
 
 void Subscriptions::Invalidate(Session& session, std::optional<std::string_view> key, bool by_itself) {

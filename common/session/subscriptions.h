@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/link/frame.h"
+#include "common/link/messages.h"
 #include "common/session/connection/client_state.h"
 
 namespace ringcache {
@@ -31,8 +31,8 @@ class Subscriptions {
     }
   }
 
-  // A link::Kind::kMessage.
-  void Deliver(const link::Frame& message);
+  // The payload of a link::Message. `cause` is the client whose command it tells of, if that is one of this loop.
+  void Deliver(link::Topic kind, std::string_view payload, const Session* cause);
 
   void ShowMonitors(std::string_view line);
 

@@ -34,7 +34,7 @@ Status CacheFetch(Call& call) {
   }
   const Database leases = LeasesFor(call, key);
   if (IsPromised(call, leases.slot(), key) || leases.Peek<String>(key).exists())
-    return WaitForTurn(call, {leases.slot()}, timeout, AnswerBusy);
+    return WaitForLock(call, {leases.slot()}, timeout, AnswerBusy);
 
   // The row has no kDenyOom, so that a full node still serves hits.
   RETURN_IF_ERROR(call.memory.MakeRoom(key.size() + kLeaseOverhead));

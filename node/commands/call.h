@@ -19,10 +19,10 @@
 namespace ringcache {
 
 // What a blocking command waits for. It is run again when one of the keys has been written and is of the type, or,
-// if it has a `turn`, when it is first in line and the entry that it waits for has changed or expired.
+// if it waits for a `lock`, when it is first in the queue and the entry that it waits for has changed or expired.
 struct Wait {
-  // A place in line for an entry that one client holds at a time: a lock or a lease, with the name of the only key.
-  struct Turn {
+  // An entry that one client holds at a time: a lock, or the lease of a cache fill. It has the name of the only key.
+  struct Lock {
     SlotId table = 0;
     std::string_view owner;  // if not empty, those who share it are served together
   };
@@ -32,16 +32,16 @@ struct Wait {
   Millis timeout{};                // 0 for none
   std::vector<std::string> words;  // the command to run then, if that is not the same
   bool wakes_on_removal = false;
-  std::optional<Turn> turn;
+  std::optional<Lock> lock;
   Written (*give_up)(Reply&) = [](Reply& reply) { return reply.NullArray(); };  // the reply when time is up
 };
 
-// What a handler may know of those who wait for their turn.
-class Lines {
+// What a handler may know of the clients that wait for locks and leases.
+class LockWaiters {
  public:
-  virtual ~Lines() = default;
+  virtual ~LockWaiters() = default;
 
-  // Whether the entry is free, but goes to a client that is in line for it. Asking changes nothing.
+  // Whether the entry is free, but goes to a client that is waiting for it. Asking changes nothing.
   virtual bool IsPromised(SlotId table, std::string_view key) const = 0;
 };
 
@@ -54,7 +54,7 @@ struct Call {
   MemoryLimit& memory;               // for a write that takes far more than its request's size
   bool standalone;
   Wait* wait;  // null unless the row has kBlocking, and inside a transaction or a script
-  const Lines* lines = nullptr;
+  const LockWaiters* lock_waiters = nullptr;
 };
 
 namespace commands {

@@ -32,10 +32,10 @@ int64_t NextToken(Keyspace& keyspace, SlotId slot) {
   return token;
 }
 
-Status WaitForTurn(Call& call, const Wait::Turn& turn, Millis timeout, Written (*give_up)(Reply&)) {
+Status WaitForLock(Call& call, const Wait::Lock& lock, Millis timeout, Written (*give_up)(Reply&)) {
   if (timeout.count() == 0) return give_up(call.reply);
   return WaitUnlessAnswered(call,
-                            {.keys = call.words.subspan(1, 1), .timeout = timeout, .turn = turn, .give_up = give_up});
+                            {.keys = call.words.subspan(1, 1), .timeout = timeout, .lock = lock, .give_up = give_up});
 }
 
 }  // namespace ringcache

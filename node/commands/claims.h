@@ -22,10 +22,10 @@ Millis ReadMaxWait(ArgReader& args, UnixMillis now);
 int64_t NextToken(Keyspace& keyspace, SlotId slot);
 
 inline bool IsPromised(const Call& call, SlotId table, std::string_view key) {
-  return call.lines != nullptr && call.lines->IsPromised(table, key);
+  return call.lock_waiters != nullptr && call.lock_waiters->IsPromised(table, key);
 }
 
 // For a command whose first argument is the key. Where it may not wait, it gives up at once.
-Status WaitForTurn(Call& call, const Wait::Turn& turn, Millis timeout, Written (*give_up)(Reply&));
+Status WaitForLock(Call& call, const Wait::Lock& lock, Millis timeout, Written (*give_up)(Reply&));
 
 }  // namespace ringcache

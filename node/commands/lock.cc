@@ -56,7 +56,7 @@ Status LockAcquire(Call& call) {
   RETURN_IF_ERROR(call.args.Finish());
 
   const SlotId slot = call.db.SlotOf(key);
-  const auto wait = [&] { return WaitForTurn(call, {slot, owner}, timeout, [](Reply& out) { return out.Null(); }); };
+  const auto wait = [&] { return WaitForLock(call, {slot, owner}, timeout, [](Reply& out) { return out.Null(); }); };
   if (IsPromised(call, slot, key)) return wait();
   auto lock = call.db.Edit<String>(key);
   LockHolder holder;

@@ -26,15 +26,14 @@ class CompiledScripts {
 
   // Takes over the reference of a script that is not here yet.
   const Program* Add(Program program, size_t bytes) {
-    for (bytes_ += bytes; bytes_ > kMaxBytes && !by_use_.empty(); by_use_.pop_back()) {
-      const Script& oldest = by_use_.back();
-      bytes_ -= oldest.bytes;
-      luaL_unref(lua_, LUA_REGISTRYINDEX, oldest.program.reference);
-      by_sha_.erase(oldest.program.name);
-    }
+    for (bytes_ += bytes; bytes_ > kMaxBytes && !by_use_.empty();) DropOldest();
     by_use_.push_front({std::move(program), bytes});
     by_sha_.emplace(by_use_.front().program.name, by_use_.begin());
     return &by_use_.front().program;
+  }
+
+  void Clear() {
+    while (!by_use_.empty()) DropOldest();
   }
 
  private:
@@ -44,6 +43,14 @@ class CompiledScripts {
     Program program;
     size_t bytes;
   };
+
+  void DropOldest() {
+    const Script& oldest = by_use_.back();
+    bytes_ -= oldest.bytes;
+    luaL_unref(lua_, LUA_REGISTRYINDEX, oldest.program.reference);
+    by_sha_.erase(oldest.program.name);
+    by_use_.pop_back();
+  }
 
   lua_State* lua_;
   std::list<Script> by_use_;

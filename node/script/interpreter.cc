@@ -241,6 +241,8 @@ Interpreter::~Interpreter() = default;
 
 const Program* Interpreter::FindScript(std::string_view sha) { return state_->scripts.Find(sha); }
 
+void Interpreter::ForgetScripts() { state_->scripts.Clear(); }
+
 const Program* Interpreter::Compile(std::string_view sha, std::string_view body, Reply& reply) {
   return state_->Compile(sha, body, reply);
 }

@@ -64,6 +64,7 @@ class Interpreter {
 
   // Compiled scripts are kept up to a bound, and the least recently used go. `sha` is 40 digits in lower case.
   const Program* FindScript(std::string_view sha);
+  void ForgetScripts();
 
   // On failure writes the error and returns null.
   const Program* Compile(std::string_view sha, std::string_view body, Reply& reply);

@@ -7,7 +7,11 @@
 namespace ringcache {
 
 LinkServer::LinkServer(EngineRunner& runner, ShardRole& role, std::function<void()> changed)
-    : runner_(runner), role_(role), changed_(std::move(changed)), tick_timer_(runner.loop()) {
+    : runner_(runner),
+      role_(role),
+      changed_(std::move(changed)),
+      tick_timer_(runner.loop()),
+      retry_timer_(runner.loop()) {
   tick_timer_.Every(std::chrono::seconds(1), [this] { Tick(); });
 }
 
@@ -18,15 +22,16 @@ LinkServer::~LinkServer() {
 
 void LinkServer::Follow(const ClusterMap& map, const Member& self) {
   expected_ = {.cluster_id = map.cluster_id, .incarnation = self.incarnation};
+  budget_.set_limit(BufferBudget::LimitForNode(engine().memory().limit()));
 }
 
 // The oldest make way, so that callers who say nothing cannot keep a router out.
 void LinkServer::Accept(OwnedStream stream) {
-  constexpr size_t kMostStrangers = 512;
+  constexpr size_t kMostUngreeted = 512;
   std::erase_if(links_, [](const auto& link) { return link->closed() && !link->hello(); });
-  const auto is_stranger = [](const auto& link) { return !link->hello(); };
-  if (static_cast<size_t>(std::ranges::count_if(links_, is_stranger)) >= kMostStrangers)
-    (*std::ranges::find_if(links_, is_stranger))->Close();
+  const auto is_ungreeted = [](const auto& link) { return !link->hello(); };
+  if (static_cast<size_t>(std::ranges::count_if(links_, is_ungreeted)) >= kMostUngreeted)
+    (*std::ranges::find_if(links_, is_ungreeted))->Close();
   links_.push_back(std::make_shared<RouterLink>(*this, std::move(stream)));
 }
 
@@ -62,6 +67,30 @@ std::vector<std::string> LinkServer::LinkedRouters() const {
   }
   std::ranges::sort(routers);
   return routers;
+}
+
+void LinkServer::RetryLater() {
+  if (retry_ != Retry::kNone) return;
+  retry_ = Retry::kByTimer;
+  retry_timer_.After(Millis(1), [this] { RetryWaiting(); });
+}
+
+void LinkServer::RetryNow() {
+  if (std::exchange(retry_, Retry::kAtOnce) != Retry::kAtOnce) retry_timer_.After({}, [this] { RetryWaiting(); });
+}
+
+// Blocked clients come first, and then the links take turns at being first.
+void LinkServer::RetryWaiting() {
+  retry_ = Retry::kNone;
+  engine().BeginBatch();
+  engine().FollowUp();
+  ++retries_;
+  for (size_t i = 0; i < links_.size(); ++i) {
+    RequestRunner* const requests = links_[(retries_ + i) % links_.size()]->requests();
+    if (requests == nullptr) continue;
+    requests->RetryWaiting();
+    if (requests->has_waiting()) RetryLater();
+  }
 }
 
 void LinkServer::Tick() {

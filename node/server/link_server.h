@@ -25,8 +25,24 @@ class LinkServer {
   EventLoop& loop() { return runner_.loop(); }
   Engine& engine() { return runner_.engine(); }
   HeldReplies& held_replies() { return runner_.pipeline().held_replies(); }
+  const Disk* disk() { return runner_.pipeline().disk(); }
   ShardRole& role() { return role_; }
   RequestBatch& batch() { return batch_; }
+
+  // For the replies of all links together.
+  BufferBudget& budget() { return budget_; }
+
+  // Requests that wait have a quarter as much again. They do not count against the budget that they may be waiting for.
+  bool MayQueue(size_t bytes) const { return queued_bytes_ == 0 || queued_bytes_ + bytes <= budget_.limit() / 4; }
+  void CountQueued(size_t bytes) { queued_bytes_ += bytes; }
+  void CountDequeued(size_t bytes) { queued_bytes_ -= bytes; }
+
+  // Has each link's waiting requests tried again within a millisecond, and sooner if memory is freed.
+  void RetryLater();
+  void OnMemoryFreed() {
+    if (retry_ == Retry::kByTimer || engine().observers().waiters.held_up()) [[unlikely]]
+      RetryNow();
+  }
 
   // `self` is this process, and is in the map.
   void Follow(const ClusterMap& map, const Member& self);
@@ -49,17 +65,26 @@ class LinkServer {
   std::vector<std::string> LinkedRouters() const;
 
  private:
+  enum class Retry : uint8_t { kNone, kByTimer, kAtOnce };
+
   void Tick();
+  void RetryNow();
+  void RetryWaiting();
 
   EngineRunner& runner_;
   ShardRole& role_;
   std::function<void()> changed_;
   RequestBatch batch_;
+  BufferBudget budget_;
+  size_t queued_bytes_ = 0;
+  Retry retry_ = Retry::kNone;
+  size_t retries_ = 0;
   link::Hello expected_;
   bool refusing_ = false;
   std::vector<std::shared_ptr<RouterLink>> links_;
   std::map<uint64_t, uint64_t> latest_attempts_;  // by origin
   Timer tick_timer_;
+  Timer retry_timer_;
 };
 
 }  // namespace ringcache

@@ -8,7 +8,7 @@ StandaloneBackend::StandaloneBackend(FrontEndGroup& group, EngineRunner& runner,
     : engine_(runner.engine()), front_end_(group, runner.loop(), *this), options_(std::move(options)) {
   AdoptAclFile(options_, stored_);
   Apply();
-  engine_.Add(*this);
+  origin_ = engine_.Add(*this);
 }
 
 // Clients that do not pipeline are batched with each other, and their keys are fetched while the loop reads on.
@@ -25,34 +25,57 @@ void StandaloneBackend::Announce(const Session& session, const Request& request)
   engine_.Announce(request, PinnedSlot(session.choices.database));
 }
 
+inline Caller StandaloneBackend::CallerOf(const Session& session) const {
+  return {.who = {origin_, session.handle()},
+          .ticket = session.replies().tail(),
+          .slot = PinnedSlot(session.choices.database),
+          .flags = session.RequestFlags()};
+}
+
 void StandaloneBackend::Submit(Session& session, const Request& request) {
-  const Caller caller{.who = {this, session.handle()},
-                      .request = session.replies().tail(),
-                      .slot = PinnedSlot(session.choices.database),
-                      .flags = session.RequestFlags()};
-  session.Answer(request, [&](Reply& reply) { engine_.Execute(request, caller, reply); });
+  const BufferBudget& budget = front_end_.memory().budget();
+  const Caller caller = CallerOf(session);
+  session.Answer(request, [&](Reply& reply) {
+    if (!budget.tight()) [[likely]] {
+      engine_.Execute(request, caller, reply);
+    } else if (engine_.ExecuteWithin(budget, &session.account(), request, caller, reply) == Engine::Outcome::kNoRoom) {
+      session.PutOff(reply.needed());
+    }
+  });
+  engine_.FollowUp();
+}
+
+void StandaloneBackend::SubmitTransaction(Session& session, const Request& packed, SlotNeed /*slot*/) {
+  const Caller caller = CallerOf(session);
+  session.Answer(packed, [&](Reply& reply) { engine_.Execute(packed, caller, reply); });
+  engine_.FollowUp();
+}
+
+void StandaloneBackend::OnMemoryFreed() {
+  if (!engine_.observers().waiters.held_up()) return;
+  engine_.BeginBatch();
   engine_.FollowUp();
 }
 
 void StandaloneBackend::Unwatch(const Session& session, SlotNeed /*slot*/) { Unblock(session, link::Notice::kUnwatch); }
 
-void StandaloneBackend::Unblock(const Session& session, link::Notice how) {
-  engine_.OnNotice({this, session.handle()}, how);
+void StandaloneBackend::Unblock(const Session& session, link::Notice::What how) {
+  engine_.OnNotice({origin_, session.handle()}, how);
 }
 
 void StandaloneBackend::Subscribe(link::Topic kind, std::string_view name, size_t subscribers) {
-  engine_.observers().topics.Set(*this, kind, name, subscribers);
+  engine_.observers().topics.Set(origin_, kind, name, subscribers);
 }
 
-void StandaloneBackend::Poll(link::Kind question, std::function<void(const Stats&)> done) {
+void StandaloneBackend::Poll(link::Poll::Question question, std::function<void(const Stats&)> done) {
   Stats stats;
-  if (question == link::Kind::kReport) engine_.Report(stats);
-  if (question == link::Kind::kResetCounters) engine_.ResetCounters();
+  if (question == link::Poll::kReport) engine_.Report(stats);
+  if (question == link::Poll::kResetCounters) engine_.ResetCounters();
   done(stats);
 }
 
-void StandaloneBackend::DeliverReply(uint32_t client, uint32_t request, std::string_view reply) {
-  front_end_.session(client)->Complete(request, reply);
+void StandaloneBackend::DeliverReply(uint32_t client, uint32_t ticket, std::string_view reply) {
+  front_end_.session(client)->Complete(ticket, reply);
 }
 
 void StandaloneBackend::DeliverEvents(std::string_view frames) {
@@ -60,11 +83,6 @@ void StandaloneBackend::DeliverEvents(std::string_view frames) {
     front_end_.OnEvent(event);
     frames.remove_prefix(event.size());
   }
-}
-
-const std::string* StandaloneBackend::FindScript(std::string_view sha) {
-  found_script_ = front_end_.group().scripts().Find(sha);
-  return found_script_.get();
 }
 
 void StandaloneBackend::Configure(SettingsEdit edit, std::function<void(const std::string&)> done) {
@@ -83,6 +101,8 @@ void StandaloneBackend::Apply() {
   Settings settings;
   settings.Apply(options_);
   settings.Apply(stored_);
+  if (settings.client_memory == 0)
+    settings.client_memory = std::min(DefaultClientMemory(), BufferBudget::LimitForNode(settings.maxmemory));
   front_end_.Configure(settings);
   engine_.Configure(settings);
 }

@@ -9,7 +9,7 @@ namespace ringcache {
 class StandaloneBackend final : private Backend, private Origin {
  public:
   StandaloneBackend(FrontEndGroup& group, EngineRunner& runner, SettingTexts options);
-  ~StandaloneBackend() override { engine_.Forget(*this); }
+  ~StandaloneBackend() override { engine_.Remove(origin_); }
 
   FrontEnd& front_end() { return front_end_; }
 
@@ -18,28 +18,29 @@ class StandaloneBackend final : private Backend, private Origin {
   void Announce(const Session& session, const Request& request) override;
   void BeginBatch() override { engine_.BeginBatch(); }
   void Submit(Session& session, const Request& request) override;
-  void SubmitTransaction(Session& session, const Request& packed, SlotNeed /*slot*/) override {
-    Submit(session, packed);
-  }
-  void KeepScript(std::string_view body) override { engine_.KeepScript(body); }
+  void SubmitTransaction(Session& session, const Request& packed, SlotNeed slot) override;
+  bool HasScript(std::string_view sha) override { return engine_.library().index().contains(sha); }
+  size_t CountScripts() override { return engine_.library().index().size(); }
+  void OnMemoryFreed() override;
   void Unwatch(const Session& session, SlotNeed slot) override;
-  void Unblock(const Session& session, link::Notice how) override;
+  void Unblock(const Session& session, link::Notice::What how) override;
   void Subscribe(link::Topic kind, std::string_view name, size_t subscribers) override;
   Error busy() const override { return engine_.scripts().busy(); }
-  void Poll(link::Kind question, std::function<void(const Stats&)> done) override;
+  void Poll(link::Poll::Question question, std::function<void(const Stats&)> done) override;
   void Configure(SettingsEdit edit, std::function<void(const std::string&)> done) override;
 
-  void DeliverReply(uint32_t client, uint32_t request, std::string_view reply) override;
+  void DeliverReply(uint32_t client, uint32_t ticket, std::string_view reply) override;
   void DeliverEvents(std::string_view frames) override;
-  const std::string* FindScript(std::string_view sha) override;
+  bool HasRoomForReplies() const override { return !front_end_.memory().budget().full(); }
 
+  Caller CallerOf(const Session& session) const;
   void Apply();
 
   Engine& engine_;
   FrontEnd front_end_;
   SettingTexts options_;
   SettingTexts stored_;  // what CONFIG and ACL have changed
-  ScriptCache::Body found_script_;
+  OriginId origin_ = OriginId::kNone;
 };
 
 }  // namespace ringcache

@@ -44,6 +44,13 @@ bool Links::Follow(const MapPointer& map) {
   return changed;
 }
 
+void Links::SetWindow(uint32_t bytes) {
+  window_ = bytes;
+  ForEach([&](Peer& peer) {
+    if (peer.connected()) peer.Send({}, link::Window{bytes});
+  });
+}
+
 Peer& Links::Add(const Member& node) {
   const auto index =
       static_cast<uint32_t>(std::ranges::find(peers_, nullptr, &std::unique_ptr<Peer>::get) - peers_.begin());

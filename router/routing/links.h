@@ -10,25 +10,17 @@
 #include "common/session/connection/reply_queue.h"
 #include "router/routing/node_link.h"
 #include "router/routing/placement.h"
-#include "router/routing/script_supply.h"
 
 namespace ringcache {
 
 // A link, and what the router keeps about its present connection.
 struct Peer final : NodeLink {
-  struct PartialReply {
-    Ticket ticket = 0;
-    Buffer bytes;
-  };
-
   Peer(Context& context, Member node, uint32_t place) : NodeLink(context, std::move(node)), index(place) {}
 
   const uint32_t index;      // small, and used again once its node has left the map
   ShardId shard = kNoShard;  // the latest whose primary it has been
 
-  std::vector<uint32_t> uncredited;                  // by client handle: bytes received and not yet credited
-  std::map<uint32_t, PartialReply> partial_replies;  // by client handle
-  ScriptSupply supply;
+  uint64_t library_version = 0;  // that the node was last told
 };
 
 class Links {
@@ -37,6 +29,11 @@ class Links {
 
   // For the links that are made from now on.
   link::Hello& hello() { return context_.hello; }
+
+  // How much of a client's replies a node may send without credit, and after how much it is given some.
+  uint32_t window() const { return window_; }
+  uint32_t credit_step() const { return window_ / 4; }
+  void SetWindow(uint32_t bytes);
 
   // Returns whether any slot has another owner or primary than before.
   bool Follow(const MapPointer& map);
@@ -88,6 +85,7 @@ class Links {
   std::vector<std::unique_ptr<Peer>> peers_;  // by index
   std::vector<ShardState> shards_;            // by id
   ShardId first_up_ = kNoShard;
+  uint32_t window_ = link::Window::kWide;
 };
 
 }  // namespace ringcache

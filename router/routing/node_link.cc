@@ -40,6 +40,15 @@ void NodeLink::Connect() {
   context_.owner.OnConnecting(*this);
 }
 
+void NodeLink::SendBorrowed(const link::Header& header, std::string_view body, Lender& lender) {
+  Buffer& out = stream_->output();
+  char* const at = out.Reserve(sizeof(header) + body.size());
+  link::WriteHeader(at, header, body.size());
+  out.Commit(at + sizeof(header));
+  out.Borrow(body, lender);
+  stream_->Flush();
+}
+
 void NodeLink::End(bool orderly) {
   const OwnedStream ended = std::move(stream_);
   connection_.reset();
@@ -47,7 +56,7 @@ void NodeLink::End(bool orderly) {
   const bool welcomed = std::exchange(welcomed_, false);
   timer_.After(backoff_, [this] { Connect(); });
   backoff_ = std::clamp(2 * backoff_, Millis(1), kTickPeriod);
-  context_.owner.OnLost(*this, {welcomed, orderly, output_starts_a_frame_ ? ended->output().view() : ""});
+  context_.owner.OnLost(*this, {welcomed, orderly, output_starts_a_frame_ ? ended->output().view() : "", last_heard_});
 }
 
 void NodeLink::Fail(const std::string& reason) {
@@ -66,6 +75,7 @@ void NodeLink::OnEnd(const std::string& reason) { Fail(reason); }
 void NodeLink::OnWritten() { output_starts_a_frame_ = stream_->output().empty() && !stream_->broken(); }
 
 void NodeLink::OnInput() {
+  last_heard_ = last_ticks_[0];
   silent_ticks_ = 0;
   Buffer& input = stream_->input();
   while (const link::Frame frame{input.view()}) {
@@ -85,6 +95,7 @@ void NodeLink::OnInput() {
 }
 
 void NodeLink::Tick() {
+  last_ticks_ = {last_ticks_[1], SteadyNow()};
   if (!stream_) return;
   // Not at the welcome, or a node that ends each link at once would be called without a pause.
   if (welcomed_) backoff_ = {};

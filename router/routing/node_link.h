@@ -2,12 +2,13 @@
 // silent for 4 s is given up, unless it says off its engine's thread that a long command is keeping it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
 
-#include "common/link/frame.h"
 #include "common/link/hello.h"
+#include "common/link/messages.h"
 #include "common/net/event_loop.h"
 #include "router/routing/control_plane.h"
 
@@ -22,6 +23,7 @@ class NodeLink : private Stream::Handler {
     bool welcomed = false;    // if not, there were none
     bool orderly = false;     // none of them has run
     std::string_view unsent;  // whole frames that never left this process
+    Instant last_heard;       // the node was still heard from at about this time, or later
   };
 
   class Owner {
@@ -66,6 +68,20 @@ class NodeLink : private Stream::Handler {
     stream_->Flush();
   }
 
+  template <link::Fields T>
+  void Send(const link::Header& header, const T& fields, std::string_view payload = {}, std::string_view more = {}) {
+    link::BeginFrame(stream_->output(), header, fields, payload.size() + more.size());
+    stream_->output().Append(payload);
+    stream_->output().Append(more);
+    stream_->Flush();
+  }
+  void SendBorrowed(const link::Header& header, std::string_view body, Lender& lender);
+
+  // At any time. A node forgets all about a link's clients when the link ends, so a lost notice does no harm.
+  void Notify(uint32_t client, link::Notice::What what) {
+    if (welcomed_) Send({.client = client}, link::Notice{what});
+  }
+
   // Connects now unless it is connected, and soon again if that fails.
   void Hurry();
 
@@ -97,6 +113,10 @@ class NodeLink : private Stream::Handler {
   bool output_starts_a_frame_ = true;
   int silent_ticks_ = 0;  // counted, not timed, so that a pause of the router itself blames no node
   int idle_ticks_ = 0;
+
+  // Input counts as of the tick before last. So what is read just after a long pause of the router counts as old.
+  std::array<Instant, 2> last_ticks_{SteadyNow(), SteadyNow()};
+  Instant last_heard_;
 };
 
 }  // namespace ringcache

@@ -5,29 +5,31 @@
 namespace ringcache {
 namespace {
 
-constexpr Millis kPatienceWithStandbys{100};
+constexpr Millis kStandbyTimeout{100};
 
 }  // namespace
 
-void Polls::Ask(link::Kind question, std::function<void(const Stats&)> done) {
+void Polls::Ask(link::Poll::Question question, std::function<void(const Stats&)> done) {
   const ClusterMap& map = links_.map();
   const auto poll = std::make_shared<Poll>(Poll{.done = std::move(done)});
   poll->stats.Add("ringcache_shards", map.shards.size());
   poll->stats.Add("ringcache_epoch", map.epoch);
   for (const Shard& shard : map.shards) {
+    // A new shard with no node has no slots yet, and nobody misses it.
+    if (shard.primary.empty() && std::ranges::count(map.owners, shard.id) == 0) continue;
     const Peer* const primary = links_.PrimaryOf(shard.id);
     if (primary == nullptr || !primary->promising()) CountUnreachable(*poll, shard.id);
   }
   links_.ForEach([&, now = SteadyNow()](Peer& peer) {
     const bool primary = links_.PrimaryOf(peer.shard) == &peer;
-    if (!peer.promising() || (!primary && question == link::Kind::kReport)) return;
+    if (!peer.promising() || (!primary && question == link::Poll::kReport)) return;
     std::deque<Question>& questions = questions_[peer.index];
     const bool awaited = primary || questions.empty() || questions.front().poll != nullptr;
     questions.push_back({awaited ? poll : nullptr, primary ? peer.shard : kNoShard, now});
     poll->unanswered += awaited ? 1 : 0;
-    peer.Send({.kind = question});
+    peer.Send({}, link::Poll{question});
   });
-  if (!std::exchange(timer_runs_, true)) timer_.After(kPatienceWithStandbys, [this] { PassOverLaggards(); });
+  if (!std::exchange(timer_runs_, true)) timer_.After(kStandbyTimeout, [this] { PassOverLaggards(); });
   CountAnswer(*poll);
 }
 
@@ -57,8 +59,12 @@ void Polls::PassOverLaggards() {
   for (auto& [index, questions] : questions_) {
     for (Question& question : questions) {
       if (!question.poll || question.shard != kNoShard) continue;
-      const Instant due = question.asked + kPatienceWithStandbys;
-      due <= now ? overdue.push_back(std::move(question.poll)) : void(next = std::min(next, due));
+      const Instant due = question.asked + kStandbyTimeout;
+      if (due <= now) {
+        overdue.push_back(std::move(question.poll));
+      } else {
+        next = std::min(next, due);
+      }
     }
   }
   timer_runs_ = next != Instant::max();

@@ -19,7 +19,7 @@ class Polls {
   Polls(EventLoop& loop, const Links& links) : links_(links), timer_(loop) {}
 
   // As Backend::Poll.
-  void Ask(link::Kind question, std::function<void(const Stats&)> done);
+  void Ask(link::Poll::Question question, std::function<void(const Stats&)> done);
 
   // Returns false if that node was asked nothing.
   bool OnAnswer(const Peer& peer, std::string_view stats);

@@ -5,31 +5,36 @@
 namespace ringcache {
 namespace {
 
-using link::Kind;
-
-link::Header RequestHeader(const Session& session, Ticket ticket, SlotId slot) {
-  return {.client = session.handle(),
-          .request = ticket,
-          .slot = slot,
-          .kind = Kind::kCommand,
-          .flags = session.RequestFlags()};
+// The requests among whole frames: tickets by client handle.
+std::map<uint32_t, std::set<Ticket>> RequestsAmong(std::string_view frames) {
+  std::map<uint32_t, std::set<Ticket>> requests;
+  while (const link::Frame frame{frames}) {
+    if (frame.IsRequest()) requests[uint32_t{frame.header().client}].insert(Ticket{frame.header().ticket});
+    frames.remove_prefix(frame.size());
+  }
+  return requests;
 }
 
 void SendSubscription(NodeLink& link, link::Topic kind, std::string_view name, size_t subscribers) {
-  link.Send(
-      {.request = static_cast<uint32_t>(subscribers), .kind = Kind::kSubscribe, .flags = static_cast<uint8_t>(kind)},
-      name);
+  link.Send({}, link::Subscribe{static_cast<uint32_t>(subscribers), kind}, name);
 }
 
 }  // namespace
 
-Router::Router(FrontEndGroup& group, EventLoop& loop, ControlPlane& control, FunctionCopy& functions,
+Router::Router(FrontEndGroup& group, EventLoop& loop, ControlPlane& control, ScriptMirror& scripts,
                SettingTexts options)
     : control_(control),
-      functions_(functions),
       options_(std::move(options)),
       links_({loop, control, *this, {.origin = SecureRandom(), .router = group.facts().RouterId()}}),
       polls_(loop, links_),
+      context_{.links = links_,
+               .scripts = scripts,
+               .retry_at =
+                   [this](uint32_t handle, Instant due) {
+                     retrying_.insert(handle);
+                     RetryAt(due);
+                   },
+               .acknowledge_soon = [this](uint32_t handle) { acknowledging_.insert(handle); }},
       front_end_(group, loop, *this),
       tick_timer_(loop),
       retry_timer_(loop) {
@@ -37,14 +42,16 @@ Router::Router(FrontEndGroup& group, EventLoop& loop, ControlPlane& control, Fun
 }
 
 void Router::Tick() {
-  links_.ForEach([](Peer& peer) {
+  constexpr uint64_t kTicksPerOffer = 8;
+  // A node gives up a router that leaves large replies with it and says nothing.
+  const bool waits_for_memory = front_end_.memory().CountWaiting() != 0;
+  links_.ForEach([&](Peer& peer) {
     peer.Tick();
-    if (peer.welcomed()) peer.supply.Trim(peer);
+    if (waits_for_memory && peer.welcomed()) peer.Send({.kind = link::Kind::kPing});
   });
-  if (free_scatters_.size() == scatters_.size()) {
-    scatters_.clear();
-    free_scatters_.clear();
-  }
+  std::erase_if(acknowledging_, [&](uint32_t handle) { return routes_[handle]->AcknowledgeAnswer(); });
+  context_.scatters.Trim();
+  if (++ticks_ % kTicksPerOffer == 0 && LibraryHome() != nullptr) context_.scripts.OfferUnstored(*LibraryHome());
 }
 
 void Router::Follow(const MapPointer& map) {
@@ -52,12 +59,10 @@ void Router::Follow(const MapPointer& map) {
   FailMovedWatches(*map);
   if (links_.Follow(map)) {
     // What is in flight may yet be rejected where it went, and must not be overtaken on the new way.
-    front_end_.ForEachSession([](Session& session) { session.HoldBack(); });
+    front_end_.ForEachSession([](Session& session) { session.dispatcher().HoldBack(); });
     // Only the old owners know who read what.
     front_end_.subscriptions().InvalidateAll();
-    script_offers_.ForgetWhoWasAsked();
   }
-  OfferScripts();
   RetrySoon();
 
   // CONFIG GET shows one node's settings for all.
@@ -76,6 +81,11 @@ void Router::FailMovedWatches(const ClusterMap& next) {
   });
 }
 
+void Router::OnSessionBegin(Session& session) {
+  if (session.handle() == routes_.size()) routes_.push_back(std::make_unique<ClientRoute>(context_, session.handle()));
+  RouteOf(session).Begin(session);
+}
+
 void Router::Submit(Session& session, const Request& request) {
   const Command& command = *request.command;
   const int database = session.choices.database;
@@ -85,117 +95,28 @@ void Router::Submit(Session& session, const Request& request) {
   } else {
     slot = NeededSlot(request, database);
   }
-  if (command.Has(kBlocking)) [[unlikely]] {
-    if (session.handle() >= blocking_.size()) blocking_.resize(session.handle() + 1);
-    blocking_[session.handle()] = {.began = SteadyNow()};
-  }
-  if (slot != kManySlots) [[likely]] {
-    if (command.NeedsLua()) SupplyScript(request, slot);
-    return SendToSlot(session, request, slot);
-  }
-  if (command.route == Route::kOneSlot ||
-      (IsSplit(command.route) && (request.args.size() - 1) % command.keys.runs[0].step != 0)) {
+  if (slot == kManySlots && (command.route == Route::kOneSlot ||
+                             (IsSplit(command.route) && (request.args.size() - 1) % command.keys.runs[0].step != 0)))
+      [[unlikely]] {
     return session.Answer(request, [&](Reply& reply) {
       reply.Fail(IsSplit(command.route) ? Error::kArity : Error::kCrossSlot, command.name);
     });
   }
-  SendScattered(session, request);
+  RouteOf(session).Send(request, slot);
 }
 
 void Router::SubmitTransaction(Session& session, const Request& packed, SlotNeed slot) {
-  SendToSlot(session, packed, slot);
-}
-
-void Router::SupplyScript(const Request& request, SlotNeed slot) {
-  if (Peer* const peer = links_.Serving(links_.ShardFor(slot)))
-    peer->supply.Supply(request, front_end_.group().scripts(), functions_, *peer);
-}
-
-void Router::KeepScript(std::string_view body) {
-  script_offers_.Add(body);
-  OfferScripts();
-}
-
-void Router::OfferScripts() {
-  if (Peer* const home = links_.Serving(links_.ShardFor(kFunctionsSlot)))
-    script_offers_.Offer(front_end_.group().scripts(), *home);
-}
-
-void Router::SendToSlot(Session& session, const Request& request, SlotNeed slot) {
-  const ShardId shard = links_.ShardFor(slot);
-  Peer* const peer = links_.Serving(shard);
-  const Ticket ticket = session.Expect(request, peer != nullptr ? peer->index : kParked);
-  const link::Header header = RequestHeader(session, ticket, slot.value_or(kManySlots));
-  session.requests().Add(header, request.bytes);
-  if (peer == nullptr) [[unlikely]]
-    return WaitForShard(session, ticket, shard);
-  peer->Send(header, request.bytes);
-}
-
-void Router::SendScattered(Session& session, const Request& request) {
-  if (free_scatters_.empty()) {
-    free_scatters_.push_back(kFirstScatter + static_cast<uint32_t>(scatters_.size()));
-    scatters_.emplace_back();
-  }
-  const uint32_t source = free_scatters_.back();
-  free_scatters_.pop_back();
-  const Ticket ticket = session.Expect(request, source);
-  const link::Header header = RequestHeader(session, ticket, kManySlots);
-  session.requests().Add(header, request.bytes);
-  scatters_[source - kFirstScatter].Plan(request, header.flags, links_.placement());
-  if (const auto down = SendPieces(session, ticket)) WaitForShard(session, ticket, *down);
-}
-
-// Sends all the unsent pieces, or else none and returns a shard that is down. So a command that fails for that reason
-// has had no effect. But a script can be killed without the other shards.
-std::optional<ShardId> Router::SendPieces(Session& session, Ticket ticket) {
-  Scatter& scatter = *ScatterOf(session, ticket);
-  for (Scatter::Piece& piece : scatter.pieces()) {
-    if (!piece.unsent() || links_.Serving(piece.shard) != nullptr) continue;
-    if (!scatter.takes_any_answer()) return piece.shard;
-    if (scatter.Answer(piece, ShardError(Error::kShardDown, piece.shard))) {
-      MergePieces(session, ticket);
-      return std::nullopt;
-    }
-  }
-  const link::Header header{.client = session.handle(),
-                            .request = ticket,
-                            .slot = kManySlots,
-                            .kind = scatter.kind(),
-                            .flags = scatter.flags()};
-  for (Scatter::Piece& piece : scatter.pieces()) {
-    if (!piece.unsent()) continue;
-    Peer& peer = *links_.Serving(piece.shard);
-    piece.peer = peer.index;
-    peer.Send(header, piece.bytes.view());
-  }
-  return std::nullopt;
-}
-
-// A node forgets all about a link's clients when the link ends, so a lost notice does no harm.
-void Router::SendNotice(const Session& session, Peer* peer, link::Notice notice) {
-  if (peer != nullptr && peer->welcomed())
-    peer->Send({.client = session.handle(), .kind = Kind::kNotice, .flags = static_cast<uint8_t>(notice)});
+  RouteOf(session).Send(packed, slot);
 }
 
 void Router::Unwatch(const Session& session, SlotNeed slot) {
-  SendNotice(session, links_.PrimaryOf(links_.ShardFor(slot)), link::Notice::kUnwatch);
+  if (Peer* const peer = links_.PrimaryOf(links_.ShardFor(slot)))
+    peer->Notify(session.handle(), link::Notice::kUnwatch);
 }
 
-// The notice is remembered, since the command may be parked now or before the node has read it.
-void Router::Unblock(const Session& session, link::Notice how) {
-  std::optional<link::Notice>& ending = blocking_[session.handle()].ending;
-  if (ending != link::Notice::kCancel) ending = how;
-  const Ticket ticket = session.replies().tail() - 1;
-  const uint32_t source = session.replies().Find(ticket)->source;
-  if (Scatter* const scatter = ScatterOf(session, ticket)) {
-    for (const Scatter::Piece& piece : scatter->pieces()) {
-      if (piece.in_flight()) SendNotice(session, links_.Find(piece.peer), how);
-    }
-  } else if (source != kParked) {
-    SendNotice(session, links_.Find(source), how);
-  }
-  EndParkedBlocking(*front_end_.session(session.handle()));
+void Router::OnCrowded(bool crowded) {
+  links_.SetWindow(crowded ? link::Window::kNarrow : link::Window::kWide);
+  for (const auto& route : routes_) route->OnWindowChanged();
 }
 
 void Router::Subscribe(link::Topic kind, std::string_view name, size_t subscribers) {
@@ -205,6 +126,7 @@ void Router::Subscribe(link::Topic kind, std::string_view name, size_t subscribe
 }
 
 void Router::OnConnecting(NodeLink& link) {
+  link.Send({}, link::Window{links_.window()});
   front_end_.subscriptions().ForEach([&](link::Topic kind, std::string_view name, size_t subscribers) {
     SendSubscription(link, kind, name, subscribers);
   });
@@ -212,11 +134,64 @@ void Router::OnConnecting(NodeLink& link) {
 
 void Router::OnWelcome(NodeLink& link) {
   links_.Reconsider(static_cast<Peer&>(link));
-  OfferScripts();
   RetrySoon();
 }
 
-void Router::Poll(Kind question, std::function<void(const Stats&)> done) { polls_.Ask(question, std::move(done)); }
+bool Router::OnFrame(NodeLink& link, const link::Frame& frame) {
+  Peer& peer = static_cast<Peer&>(link);
+  if (frame.kind() >= link::Kind::kStats) return OnUnasked(peer, frame);
+  return frame.header().client < routes_.size() && routes_[frame.header().client]->OnFrame(peer, frame);
+}
+
+// A frame that answers no client's request.
+bool Router::OnUnasked(const Peer& peer, const link::Frame& frame) {
+  if (frame.kind() == link::Kind::kStats) return polls_.OnAnswer(peer, frame.body());
+  if (const auto state = frame.As<link::Library>()) {
+    context_.scripts.Follow(*state, state->payload);
+  } else if (const auto script = frame.As<link::Script>()) {
+    if (context_.scripts.Learn(*script, script->payload) && LibraryHome() != nullptr)
+      context_.scripts.Offer(*LibraryHome(), script->payload);
+  } else {
+    front_end_.OnEvent(frame);
+  }
+  return true;
+}
+
+void Router::OnLost(NodeLink& link, const NodeLink::Loss& loss) {
+  Peer& peer = static_cast<Peer&>(link);
+  links_.Reconsider(peer);
+  polls_.OnLost(peer);
+  peer.library_version = 0;
+  if (!loss.welcomed || peer.shard == kNoShard) return;
+  auto unsent = RequestsAmong(loss.unsent);
+  for (uint32_t handle = 0; handle < routes_.size(); ++handle) routes_[handle]->OnLost(peer, loss, unsent[handle]);
+  // The node has forgotten who read what.
+  front_end_.subscriptions().InvalidateAll();
+}
+
+// Not in this turn: the library that a node sends right behind its welcome may be needed.
+void Router::RetrySoon() {
+  for (const uint32_t handle : retrying_) routes_[handle]->HurryRetry();
+  RetryAt({});
+}
+
+void Router::RetryAt(Instant due) {
+  if (due >= next_retry_) return;
+  next_retry_ = due;
+  retry_timer_.After(std::max(std::chrono::ceil<Millis>(due - SteadyNow()), Millis(0)), [this] { Retry(); });
+}
+
+void Router::Retry() {
+  const Instant now = SteadyNow();
+  next_retry_ = Instant::max();
+  for (const uint32_t handle : std::exchange(retrying_, {})) {
+    if (const auto due = routes_[handle]->Retry(now)) context_.retry_at(handle, *due);
+  }
+}
+
+void Router::Poll(link::Poll::Question question, std::function<void(const Stats&)> done) {
+  polls_.Ask(question, std::move(done));
+}
 
 void Router::Configure(SettingsEdit edit, std::function<void(const std::string&)> done) {
   control_.Configure(std::move(edit), std::move(done));

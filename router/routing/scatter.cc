@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "common/commands/scan_options.h"
+#include "common/resp/reply_reader.h"
+#include "router/routing/merge_replies.h"
 
 namespace ringcache {
 namespace {
@@ -41,7 +43,7 @@ void Scatter::AddSlotsPiece(ShardId shard, std::span<const SlotRange> slots, std
 void Scatter::Plan(const Request& request, uint8_t flags, const Placement& placement) {
   route_ = request.command->route;
   flags_ = flags;
-  size_ = unanswered_ = 0;
+  size_ = unanswered_ = reply_bytes_ = 0;
   piece_of_key_.clear();
   if (IsSplit(route_)) {
     piece_of_key_.resize((request.args.size() - 1) / request.command->keys.runs[0].step, kUnplanned);
@@ -164,7 +166,39 @@ bool Scatter::Answer(Piece& piece, std::string_view reply) {
   piece.peer = kAnswered;
   piece.bytes.Clear();
   piece.bytes.Append(reply);
+  reply_bytes_ += reply.size();
   return --unanswered_ == 0;
+}
+
+bool Scatter::Merge(const Placement& placement, Buffer& out) {
+  Reply reply(out, (flags_ & link::kResp3) != 0 ? Protocol::kResp3 : Protocol::kResp2);
+  if (route_ != Route::kCursor || FindFailure(pieces()) != nullptr) {
+    MergeReplies(route_, pieces(), piece_of_key_, reply);
+  } else if (!MergeScan(*placement.map, reply)) {
+    return false;
+  }
+  reply.Finish({}, {});
+  for (Piece& piece : pieces()) piece.bytes.Clear(kKeptBytes);
+  if (piece_of_key_.size() > kKeptBytes) piece_of_key_ = std::vector<uint16_t>();
+  return true;
+}
+
+bool Scatter::MergeScan(const ClusterMap& map, Reply& reply) {
+  ReplyReader page(pieces_[0].bytes.view());
+  page.Number();
+  int64_t cursor = 0;
+  ParseInteger(page.Bulk(), cursor);
+  scan_.found += page.Number();
+  scan_.keys += page.rest();
+  const bool arc_done = static_cast<uint64_t>(cursor) == ScanCursor{scan_.arc_end, 0}.ToNumber();
+  if (arc_done && scan_.found < scan_.wanted) {
+    scan_.cursor = cursor;
+    PlanScanStep(map);
+    return false;
+  }
+  WriteScanHeader(reply, cursor, scan_.found);
+  reply.Raw(std::exchange(scan_, {}).keys);
+  return true;
 }
 
 }  // namespace ringcache

@@ -1,7 +1,5 @@
 // One client request that several shards answer: cut into a piece for each, and their replies merged into one.
-// It does no I/O. It is used again and again, so that a common request allocates nothing.
-//
-// scatter.cc cuts, and scatter_merge.cc merges.
+// It does no I/O.
 #pragma once
 
 #include <bitset>
@@ -24,6 +22,7 @@ class Scatter {
  public:
   static constexpr uint32_t kUnsent = UINT32_MAX;
   static constexpr uint32_t kAnswered = UINT32_MAX - 1;
+  static constexpr uint32_t kUnreachable = UINT32_MAX - 2;  // about to be answered for its shard, which is down
 
   struct Piece {
     ShardId shard = kNoShard;
@@ -47,6 +46,8 @@ class Scatter {
   uint8_t flags() const { return flags_; }
   bool takes_any_answer() const { return route_ == Route::kEveryShard; }
   std::span<Piece> pieces() { return {pieces_.data(), size_}; }
+  size_t unanswered() const { return unanswered_; }
+  size_t reply_bytes() const { return reply_bytes_; }  // of all answers since Plan
 
   // Null unless that peer has a piece to answer.
   Piece* SentTo(uint32_t peer);
@@ -73,17 +74,13 @@ class Scatter {
   void PlanScan(const Request& request, const ClusterMap& map);
   void PlanScanStep(const ClusterMap& map);
   bool MergeScan(const ClusterMap& map, Reply& reply);
-  void MergeValues(Reply& reply);
-  void MergeCounted(Reply& reply);
-  void MergePick(Reply& reply);
-  void MergeLeast(Reply& reply);
-  void MergeKill(Reply& reply);
 
   Route route_ = Route::kOneSlot;
   uint8_t flags_ = 0;
   std::vector<Piece> pieces_;  // the first size_ are in use
   size_t size_ = 0;
   size_t unanswered_ = 0;
+  size_t reply_bytes_ = 0;
   std::vector<uint16_t> piece_of_key_;
 
   struct ScanState {

@@ -75,7 +75,7 @@ RouterMonitor::RouterMonitor(Monitor& monitor, FrontEndGroup& group, const MapSt
       clients_(monitor.loop(), [this](const Reading<Stats>::Supply& supply) { ReportClients(group_, {}, supply); }),
       keyspace_(monitor.loop(), [this](const Reading<Stats>::Supply& supply) {
         OnOneFrontEnd(group_, [this, supply](FrontEnd& front_end) {
-          front_end.backend().Poll(link::Kind::kReport,
+          front_end.backend().Poll(link::Poll::kReport,
                                    [this, supply](const Stats& polled) { supply(Accumulate(polled)); });
         });
       }) {

@@ -40,7 +40,7 @@ RouterProcess::RouterProcess(const Options& options, const Security& security)
   EditSettings(*store_, [&](SettingTexts& stored) { AdoptAclFile(settings, stored); });
   control_loop_.OnSignals({SIGINT, SIGTERM, kSupervisorGoneSignal}, [this](int) { Stop(); });
   for (EventLoop& loop : loops_) {
-    Router& router = routers_.emplace_back(group_, loop, static_cast<ControlPlane&>(*this), functions_, settings);
+    Router& router = routers_.emplace_back(group_, loop, static_cast<ControlPlane&>(*this), scripts_, settings);
     subscriptions_.push_back(
         store_->Watch([&loop, &router](const MapPointer& map) { loop.Post([&router, map] { router.Follow(map); }); }));
   }

@@ -40,7 +40,7 @@ class RouterProcess final : private ControlPlane {
   std::deque<EventLoop> loops_;
   std::optional<Listener> listener_;
   FrontEndGroup group_;
-  FunctionCopy functions_;
+  ScriptMirror scripts_;
   std::deque<Router> routers_;
   PeerRouters peer_routers_{group_};
   PeerService peer_service_{group_};

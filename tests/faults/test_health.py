@@ -219,6 +219,7 @@ def test_a_new_shard_with_no_slots_and_no_nodes_is_no_outage(launch):
     assert Scrape(router)("cluster_shard_served", shard=2) == Scrape(router)("cluster_healthy") == 1
     assert all(shard["served"] for shard in json.loads(router.get("/status.json").text)["shards"])
     assert client("DBSIZE") == 0 and b"cluster_state:ok" in client("CLUSTER", "INFO")
+    assert info(client)["ringcache_unreachable_shards"] == 0
     for subcommand in "check", "memory":
         deployment.admin(subcommand)
 

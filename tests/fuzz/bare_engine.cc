@@ -32,7 +32,7 @@ bool Settle(EngineRunner& runner) {
 
 BareEngine::BareEngine() {
   Restrain(engine());
-  engine().Add(*this);
+  origin_ = engine().Add(*this);
 }
 
 BareEngine& BareEngine::Take(size_t number) {
@@ -49,9 +49,10 @@ void BareEngine::EmptyAll() {
 }
 
 void BareEngine::Empty() {
-  engine().Forget(*this);
-  engine().Add(*this);
+  engine().Remove(origin_);
+  origin_ = engine().Add(*this);
   Run({"function", "flush"});
+  Run({"script", "flush"});
   engine().journal().CloseRecord(false);
   engine().journal().set_on(false);
   Keyspace& keyspace = engine().keyspace();
@@ -71,7 +72,7 @@ void BareEngine::Empty() {
 std::string BareEngine::Run(const Request& request) {
   if (!Engine::Runs(request) || !request.command->Takes(request.args.size())) return {};
   const Caller caller{
-      .who = {this, ++clients_}, .slot = PinnedSlot(0), .flags = static_cast<uint8_t>(clients_ % 2 * link::kResp3)};
+      .who = {origin_, ++clients_}, .slot = PinnedSlot(0), .flags = static_cast<uint8_t>(clients_ % 2 * link::kResp3)};
   Buffer bytes;
   Reply reply(bytes, caller.protocol());
   clock_.micros += 1000;
@@ -114,7 +115,7 @@ void BareEngine::CheckSnapshot(std::string_view input) {
   const uint64_t digest = Digest();
   Empty();
   engine().Replay(effects.view());
-  Check(Digest() == digest, "a capture makes the same keys");
+  Check(Digest() == digest, "a snapshot makes the same keys");
 }
 
 }  // namespace ringcache::fuzz

@@ -20,7 +20,7 @@ bool Settle(EngineRunner& runner);
 class BareEngine final : private Origin {
  public:
   BareEngine();
-  ~BareEngine() override { engine().Forget(*this); }
+  ~BareEngine() override { engine().Remove(origin_); }
 
   // One of two that have no keys. They outlast an input, since making one takes far longer than most inputs do.
   static BareEngine& Take(size_t number = 0);
@@ -46,13 +46,13 @@ class BareEngine final : private Origin {
  private:
   void Empty();
 
-  void DeliverReply(uint32_t /*client*/, uint32_t /*request*/, std::string_view /*reply*/) override {}
+  void DeliverReply(uint32_t /*client*/, uint32_t /*ticket*/, std::string_view /*reply*/) override {}
   void DeliverEvents(std::string_view /*frames*/) override {}
-  const std::string* FindScript(std::string_view /*sha*/) override { return nullptr; }
 
   FakeClock clock_;
   EventLoop loop_;
   EngineRunner runner_{loop_, clock_, true};
+  OriginId origin_ = OriginId::kNone;
   uint32_t clients_ = 0;
 };
 

@@ -1,5 +1,6 @@
 """The inputs that each target starts from. They are made afresh, so they keep up with the commands and formats."""
 
+import hashlib
 import itertools
 import re
 import struct
@@ -67,19 +68,23 @@ def link() -> Iterator[bytes]:
     for sequence in _sequences(1):
         yield b"".join(frame(2, encode(words), client=i % 3, flags=i % 8) for i, words in enumerate(sequence[:8]))
     get, wait = encode(["GET", "k"]), encode(["BLPOP", "q", 9])
-    yield frame(1, b"1 cluster 0 7 1 router 1") + frame(2, get, slot=key_slot("k"))
-    yield frame(48, b"1 cluster 0 1 node 1")
+    yield frame(1, b"2 cluster 0 7 1 router 1") + frame(2, get, slot=key_slot("k"))
+    yield frame(48, b"2 cluster 0 1 node 1")
     yield frame(2, get, slot=1) + frame(5) + frame(2, encode(["MSET", "a", 1, "b", 2]), slot=0xffff)
     for words in ["DBSIZE"], ["SCAN", "0"], ["KEYS", "*"], ["FLUSHALL"], ["RANDOMKEY"]:
         yield frame(3, struct.pack("<6H", 2, 9, 20, 30, 0, 0) + encode(list(words)), slot=0xffff)
-    yield frame(4, struct.pack("<Q", 5) + wait) + frame(7) + frame(2, wait) + frame(7, flags=2)
-    yield frame(2, encode(["SETRANGE", "k", 2_000_000, "v"])) + frame(2, get) * 2 + frame(7) + frame(11)
-    yield frame(12, b"c*", flags=1) + frame(2, encode(["PUBLISH", "c", "m"])) + b"".join(map(frame, (8, 9, 10, 15)))
-    evalsha = encode(["EVALSHA", "a" * 40, 0])
-    yield frame(6, b"return 1") + frame(13, b"a" * 40 + b"return 1") + frame(2, evalsha) + frame(14)
+    time_out, cancel, window = frame(6, b"\0"), frame(6, b"\2"), frame(11, struct.pack("<I", 4096))
+    yield frame(4, struct.pack("<QIHH", 5, 0, 1, 0) + wait) + time_out + frame(2, wait) + cancel + frame(7)
+    pull, credit = (frame(kind, struct.pack("<I", 2_000_000)) for kind in (10, 9))
+    yield frame(2, encode(["SETRANGE", "k", 2_000_000, "v"])) + frame(2, get) * 2 + time_out + window + pull + credit
+    polls = b"".join(frame(8, bytes([question])) for question in range(3))
+    yield frame(12, struct.pack("<II", 1, 1) + b"c*") + frame(2, encode(["PUBLISH", "c", "m"])) + polls + frame(13)
+    evalsha, script = encode(["EVALSHA", hashlib.sha1(b"return 1").hexdigest(), 0]), encode(["return 1"])[4:]
+    reissue = frame(4, struct.pack("<QIHH", 0, len(script), 1, 0) + script + evalsha)
+    yield frame(2, evalsha) + frame(5) + reissue + frame(98, bytes(16) + b"return 2")
     yield frame(2, encode(["EVAL", "return redis.call('get', 'k')", 0, "u on ~* +get"]), flags=8)
     yield frame(2, encode(["WATCH", "k"])) + frame(2, encode(["EXEC", get, get]))
-    yield frame(96, b":9999999999\r\n" + encode([LIBRARY])[4:]) + frame(2, encode(["FCALL", "greet", 0, "x"]))
+    yield frame(97, struct.pack("<QQ", 99, 9) + encode([LIBRARY])[4:]) + frame(2, encode(["FCALL", "greet", 0, "x"]))
 
 
 def effects() -> Iterator[bytes]:

@@ -50,7 +50,8 @@ def run(name: str, *arguments: Argument | Path, env: dict[str, str] | None = Non
 
 class Standalone(Server):
     def command(self) -> list[Argument]:
-        return [binary("ringcache-node"), "--port", self.port, "--dir", str(self.dir), *http_option(self), *self.options]
+        return [binary("ringcache-node"), "--port", self.port, "--dir", str(self.dir), *http_option(self),
+                *self.options]
 
 
 class Router(Server):

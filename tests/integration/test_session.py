@@ -215,7 +215,7 @@ def test_info_has_what_clients_parse_summed_over_the_nodes(client, mode):
     assert "used_memory" not in info(client, "server")
     client.must("HELLO", 3)
     assert isinstance(client("INFO"), Verbatim)
-    assert client("ROLE") == [b"master", 0, []]
+    assert client("ROLE") == [b"master", info(client)["master_repl_offset"], []]
     assert int(client("TIME")[0]) == pytest.approx(time.time(), abs=60)
 
 

@@ -112,7 +112,7 @@ Status AclSave(SessionCall& call) {
   });
 }
 
-Status AclWhoAmI(SessionCall& call) { return call.reply.Bulk(call.session.user().name); }
+Status AclWhoAmI(SessionCall& call) { return call.reply.Bulk(call.session.auth().user().name); }
 
 Status AclUsers(SessionCall& call) {
   call.reply.Array(call.front_end.users().all().size());

@@ -35,7 +35,7 @@ void ActOn(FrontEnd& front_end, const ClientOrder& order, MatchedClients& matche
 bool ClientFilter::Matches(const Session& session) const {
   if (session.closed() || session.id() == spared_id) return false;
   if (!type.empty() && type != (session.subscribed() ? "pubsub" : "normal")) return false;
-  if (!user.empty() && user != session.user().name) return false;
+  if (!user.empty() && user != session.auth().user().name) return false;
   if (!ids.empty() && std::ranges::find(ids, static_cast<int64_t>(session.id())) == ids.end()) return false;
   return (!remote || *remote == session.stream().remote().ToString()) &&
          (!local || *local == session.stream().local().ToString());

@@ -15,7 +15,7 @@ Status ClusterKeySlot(SessionCall& call) { return call.reply.Integer(KeySlot(cal
 Status ClusterMyId(SessionCall& call) { return call.reply.Bulk(OwnId(call)); }
 
 Status ClusterInfo(SessionCall& call) {
-  call.front_end.backend().Poll(link::Kind::kReport, [later = call.Defer()](const Stats& stats) {
+  call.front_end.backend().Poll(link::Poll::kReport, [later = call.Defer()](const Stats& stats) {
     const int64_t failed = stats["unreachable_slots"];
     const std::string text = fmt::format(
         "cluster_state:{0}\r\ncluster_slots_assigned:{1}\r\ncluster_slots_ok:{2}\r\ncluster_slots_pfail:0\r\n"

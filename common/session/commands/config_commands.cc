@@ -84,7 +84,7 @@ Status ConfigSet(SessionCall& call) {
 }
 
 Status ConfigResetStat(SessionCall& call) {
-  call.front_end.backend().Poll(link::Kind::kResetCounters,
+  call.front_end.backend().Poll(link::Poll::kResetCounters,
                                 [&group = call.front_end.group(), later = call.Defer()](const Stats&) {
                                   group.Visit(&FrontEnd::ResetCounters, [later] { later.SendOk(); });
                                 });

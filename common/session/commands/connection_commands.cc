@@ -10,7 +10,7 @@ namespace ringcache::session_commands {
 namespace {
 
 Status Authenticate(SessionCall& call, std::string_view user, std::string_view password) {
-  return call.session.Authenticate(user, Sha256Hex(password)) ? Status() : Error::kWrongPassword;
+  return call.session.auth().Authenticate(user, Sha256Hex(password)) ? Status() : Error::kWrongPassword;
 }
 
 Written WriteGreeting(const Session& session, Reply& reply) {
@@ -58,7 +58,7 @@ Status Hello(SessionCall& call) {
   if (!credentials.empty()) {
     RETURN_IF_ERROR(Authenticate(call, credentials[0], credentials[1]));
   }
-  if (!call.session.authenticated()) return Error::kHelloNoAuth;
+  if (!call.session.auth().authenticated()) return Error::kHelloNoAuth;
   if (name) choices.name = *name;
   choices.protocol = protocol;
   call.reply.set_protocol(protocol);
@@ -93,13 +93,13 @@ Status Quit(SessionCall& call) {
 Status Reset(SessionCall& call) {
   call.session.LeaveEverything();
   call.session.choices = {};
-  call.session.BecomeDefaultUser();
+  call.session.auth().BecomeDefaultUser();
   return call.reply.Simple("RESET");
 }
 
 // It lists no replica, since a client cannot connect to one.
 Status Role(SessionCall& call) {
-  call.front_end.backend().Poll(link::Kind::kReport, [later = call.Defer()](const Stats& stats) {
+  call.front_end.backend().Poll(link::Poll::kReport, [later = call.Defer()](const Stats& stats) {
     later.Send([offset = stats["master_repl_offset"]](Reply& reply) {
       reply.Array(3);
       reply.Bulk("master");

@@ -64,7 +64,8 @@ void Server(Page& page) {
 }
 
 void Clients(Page& page) {
-  page.Counted({"connected_clients", "blocked_clients", "tracking_clients", "pubsub_clients"});
+  page.Counted(
+      {"connected_clients", "blocked_clients", "tracking_clients", "pubsub_clients", "clients_waiting_for_memory"});
   page.Field("maxclients", page.settings.maxclients);
 }
 
@@ -76,8 +77,9 @@ void Memory(Page& page) {
   const EvictionPolicy& policy = page.settings.maxmemory_policy;
   const bool spared = policy.keys == EvictionPolicy::Keys::kDisposable && page.session.choices.database != 0;
   page.Field("maxmemory_policy", spared ? "noeviction" : policy.name);
-  page.Counted({"used_memory_startup", "used_memory_dataset", "used_memory_lua", "lazyfree_pending_objects"});
-  page.Field("number_of_cached_scripts", page.session.front_end().group().scripts().size());
+  page.Counted({"used_memory_startup", "used_memory_dataset", "used_memory_lua", "mem_clients_normal",
+                "lazyfree_pending_objects"});
+  page.Field("number_of_cached_scripts", page.session.front_end().backend().CountScripts());
   page.Bytes("total_system_memory", MachineMemory());
   page.Field("mem_fragmentation_ratio", Ratio(page.stats["used_memory_rss"], page.stats["used_memory"]));
 }
@@ -100,7 +102,7 @@ void Persistence(Page& page) {
 void StatsSection(Page& page) {
   page.Counted({"total_connections_received", "total_commands_processed", "instantaneous_ops_per_sec",
                 "total_net_input_bytes", "total_net_output_bytes", "rejected_connections", "expired_keys",
-                "evicted_keys", "keyspace_hits", "keyspace_misses", "total_error_replies",
+                "evicted_keys", "evicted_clients", "keyspace_hits", "keyspace_misses", "total_error_replies",
                 "client_query_buffer_limit_disconnections", "client_output_buffer_limit_disconnections",
                 "tracking_total_keys", "eventloop_duration_max"});
   page.Counted(

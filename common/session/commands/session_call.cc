@@ -35,8 +35,8 @@ void DeferredReply::Send(std::function<void(Reply&)> write) const {
 
 Status SessionCall::ReplyOnceNodesKnow() {
   const DeferredReply later = Defer();
-  session.PushesFollow(later.ticket());
-  front_end.backend().Poll(link::Kind::kSync, [later, bytes = std::string(reply.bytes())](const Stats&) {
+  session.output().PushesFollow(later.ticket());
+  front_end.backend().Poll(link::Poll::kSync, [later, bytes = std::string(reply.bytes())](const Stats&) {
     later.Send([bytes](Reply& late) { late.Raw(bytes); });
   });
   reply.Clear();
@@ -48,7 +48,7 @@ void DeferredReply::SendOk() const {
 }
 
 void GatherStats(FrontEnd& front_end, std::function<void(const Stats&)> done) {
-  front_end.backend().Poll(link::Kind::kReport, [&front_end, done = std::move(done)](const Stats& keyspace) {
+  front_end.backend().Poll(link::Poll::kReport, [&front_end, done = std::move(done)](const Stats& keyspace) {
     auto stats = std::make_shared<Stats>(keyspace);
     stats->AddCpuTime();
     front_end.group().Visit([stats](FrontEnd& member) { member.Report(*stats); },

@@ -38,7 +38,7 @@ struct SessionCall {
         reply(out, caller.choices.protocol) {}
 
   // Instead of writing to `reply`. The command's row must have kBarrier.
-  DeferredReply Defer() { return {session, session.Expect(request, Session::kLocalSource)}; }
+  DeferredReply Defer() { return {session, session.Expect(request, Local())}; }
 
   // Sends what `reply` has so far only once every node has had the subscriptions so far. Pushes wait behind it.
   Status ReplyOnceNodesKnow();

@@ -1,4 +1,4 @@
-// The commands on what all the front ends of a process share: the script cache and the slow log.
+// The commands on what all the front ends of a process share: the script library and the slow log.
 #include "common/session/commands/session_call.h"
 
 namespace ringcache::session_commands {
@@ -6,7 +6,7 @@ namespace ringcache::session_commands {
 Status ScriptExists(SessionCall& call) {
   call.reply.Array(call.args.size());
   for (const std::string_view sha : call.args.Rest())
-    call.reply.Integer(call.front_end.group().scripts().Find(sha) ? 1 : 0);
+    call.reply.Integer(call.front_end.backend().HasScript(ToLower(sha)) ? 1 : 0);
   return {};
 }
 

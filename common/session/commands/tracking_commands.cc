@@ -71,7 +71,7 @@ void TurnOn(Session& session, const TrackingRequest& request, const DeferredRepl
   session.tracking = request.choices;
   for (const std::string& prefix : request.prefixes)
     session.front_end().subscriptions().Add(session, Topic::kKeyPrefix, prefix);
-  session.front_end().backend().Poll(link::Kind::kSync, [later](const Stats&) { later.SendOk(); });
+  session.front_end().backend().Poll(link::Poll::kSync, [later](const Stats&) { later.SendOk(); });
 }
 
 }  // namespace
@@ -91,7 +91,7 @@ Status ClientTracking(SessionCall& call) {
   if (request->choices.broadcast && request->prefixes.empty()) request->prefixes.emplace_back();
 
   const DeferredReply later = call.Defer();
-  call.session.PushesFollow(later.ticket());
+  call.session.output().PushesFollow(later.ticket());
   const auto listener = static_cast<int64_t>(request->choices.redirect.address.id);
   if (listener == 0) {
     TurnOn(call.session, *request, later);

@@ -7,41 +7,41 @@ namespace ringcache {
 void ReplyQueue::Complete(Ticket ticket, std::string_view reply, Buffer& out, Buffer* holder) {
   Awaited& awaited = ring_[ticket & mask_];
   if (awaited.muted) reply = {};
-  if (ticket != head_) return Park(awaited, reply);
+  if (ticket != head_) return KeepEarly(awaited, reply);
   const bool takes_over = holder != nullptr && out.empty() && reply.data() == holder->data();
   takes_over ? std::swap(out, *holder) : out.Append(reply);
   request_bytes_ -= awaited.request_size;
-  for (++head_; !empty() && ring_[head_ & mask_].parked; ++head_) {
+  for (++head_; !empty() && ring_[head_ & mask_].early; ++head_) {
     const Awaited& next = ring_[head_ & mask_];
-    out.Append({parked_.data() + next.parked_at, next.size});
-    parked_bytes_ -= next.size;
+    out.Append({early_.data() + next.early_at, next.size});
+    early_bytes_ -= next.size;
     request_bytes_ -= next.request_size;
   }
-  if (empty()) parked_.Clear();
+  if (empty()) early_.Clear();
 }
 
-void ReplyQueue::Park(Awaited& awaited, std::string_view reply) {
-  if (parked_.room() < reply.size() && parked_.size() > 2 * parked_bytes_) [[unlikely]]
+void ReplyQueue::KeepEarly(Awaited& awaited, std::string_view reply) {
+  if (early_.room() < reply.size() && early_.size() > 2 * early_bytes_) [[unlikely]]
     DropDeliveredBytes();
-  awaited.parked = true;
+  awaited.early = true;
   awaited.size = static_cast<uint32_t>(reply.size());
-  awaited.parked_at = parked_.size();
-  parked_.Append(reply);
-  parked_bytes_ += reply.size();
+  awaited.early_at = early_.size();
+  early_.Append(reply);
+  early_bytes_ += reply.size();
 }
 
 // A client that always has requests under way never lets the queue empty.
 void ReplyQueue::DropDeliveredBytes() {
   Buffer kept;
-  kept.Reserve(std::min(parked_.capacity(), Buffer::kKeptCapacity));
+  kept.Reserve(std::min(early_.capacity(), Buffer::kKeptCapacity));
   for (Ticket ticket = head_; ticket != tail_; ++ticket) {
     Awaited& awaited = ring_[ticket & mask_];
-    if (!awaited.parked) continue;
-    const std::string_view reply(parked_.data() + awaited.parked_at, awaited.size);
-    awaited.parked_at = kept.size();
+    if (!awaited.early) continue;
+    const std::string_view reply(early_.data() + awaited.early_at, awaited.size);
+    awaited.early_at = kept.size();
     kept.Append(reply);
   }
-  parked_ = std::move(kept);
+  early_ = std::move(kept);
 }
 
 void ReplyQueue::Grow() {
@@ -55,7 +55,7 @@ void ReplyQueue::Grow() {
 void ReplyQueue::Trim() {
   if (!empty()) return;
   ring_ = std::vector<Awaited>();
-  parked_.Release();
+  early_.Release();
 }
 
 }  // namespace ringcache

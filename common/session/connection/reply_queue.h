@@ -1,9 +1,10 @@
 // Puts one client's replies back into the order of its requests. A reply whose turn has come goes straight to the
-// output. One that is early is parked until those before it are there.
+// output. One that is early is kept until those before it are there.
 #pragma once
 
 #include <cstdint>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "common/base/buffer.h"
@@ -14,16 +15,27 @@ namespace ringcache {
 // Names a request among those of its client. Tickets rise by one and wrap around.
 using Ticket = uint32_t;
 
+// Where a request is while its reply is still to come.
+struct Local {};  // this process will answer it
+struct InFlight {
+  uint32_t peer;  // the index of the link that it was sent on
+};
+struct Parked {};  // it waits to be sent, or to be sent again
+struct Scattered {
+  uint32_t scatter;  // the index of the Scatter that knows where each of its pieces is
+};
+using RequestState = std::variant<Local, InFlight, Parked, Scattered>;
+
 class ReplyQueue {
  public:
   struct Awaited {
-    uint32_t source;  // who will answer, in the backend's own terms
+    RequestState state;
     uint32_t request_size;
     CommandId command;  // kCount if the request named none
     bool muted;
-    bool parked = false;
+    bool early = false;
     uint32_t size = 0;
-    size_t parked_at = 0;
+    size_t early_at = 0;
   };
 
   explicit ReplyQueue(Ticket first = 0) : head_(first), tail_(first) {}
@@ -31,7 +43,8 @@ class ReplyQueue {
   bool empty() const { return head_ == tail_; }
   size_t size() const { return tail_ - head_; }
   size_t request_bytes() const { return request_bytes_; }  // of those whose replies have yet to go out
-  size_t capacity_bytes() const { return ring_.capacity() * sizeof(Awaited) + parked_.capacity(); }
+  size_t capacity_bytes() const { return ring_.capacity() * sizeof(Awaited) + early_.capacity(); }
+  size_t early_footprint() const { return early_.footprint(); }
   Ticket head() const { return head_; }
   Ticket tail() const { return tail_; }
 
@@ -42,7 +55,7 @@ class ReplyQueue {
   const Awaited* Find(Ticket ticket) const {
     if (!Holds(ticket)) return nullptr;
     const Awaited& awaited = ring_[ticket & mask_];
-    return awaited.parked ? nullptr : &awaited;
+    return awaited.early ? nullptr : &awaited;
   }
 
   Ticket Push(const Awaited& awaited) {
@@ -53,7 +66,7 @@ class ReplyQueue {
     return tail_++;
   }
 
-  void Reassign(Ticket ticket, uint32_t source) { ring_[ticket & mask_].source = source; }
+  void SetState(Ticket ticket, RequestState state) { ring_[ticket & mask_].state = state; }
   void Complete(Ticket ticket, std::string_view reply, Buffer& out, Buffer* holder = nullptr);
 
   // Gives back memory if nothing is awaited.
@@ -61,7 +74,7 @@ class ReplyQueue {
 
  private:
   void Grow();
-  void Park(Awaited& awaited, std::string_view reply);
+  void KeepEarly(Awaited& awaited, std::string_view reply);
   void DropDeliveredBytes();
 
   std::vector<Awaited> ring_;  // its size is a power of two
@@ -69,8 +82,8 @@ class ReplyQueue {
   Ticket head_;
   Ticket tail_;
   size_t request_bytes_ = 0;
-  Buffer parked_;
-  size_t parked_bytes_ = 0;  // those of parked_ that are not delivered yet
+  Buffer early_;
+  size_t early_bytes_ = 0;  // those of early_ that are not delivered yet
 };
 
 }  // namespace ringcache

@@ -8,10 +8,6 @@
 namespace ringcache {
 namespace {
 
-// How much one client may have under way at the nodes.
-constexpr size_t kMaxAwaited = 1024;
-constexpr size_t kMaxAwaitedBytes = 4 << 20;
-
 // About one request, which is too little to prefetch for on its own.
 constexpr size_t kLittleInput = 256;
 
@@ -24,12 +20,16 @@ constexpr size_t kReadAhead = 1 << 20;
 // Before AUTH the parser takes no request that is as large as this.
 constexpr size_t kUnauthenticatedInputLimit = 192 << 10;
 
-// This bounds the replies that a connection can pile up without a password, and its guesses at one.
-constexpr uint8_t kMostStrangerRequests = 100;
+// Some clients send a whole pipeline before they read. Once so much of it waits, the client may leave more replies
+// unread, since the replies to writes take less memory than the writes would.
+constexpr size_t kLongPipeline = 8 << 20;
 
-// How much input may wait for a client that takes no replies, and for how long it may then take none.
-constexpr size_t kCloggingInput = 96 << 20;
+// For how long a client may take no replies once the most of its input is waiting.
 constexpr uint64_t kCloggedSeconds = 5;
+
+// A client that has less input than this under way is always read from. Any other needs room for one more read.
+constexpr size_t kInputWithoutRoom = 16 << 10;
+constexpr size_t kRoomToRead = 256 << 10;
 
 constexpr uint64_t kTrimAfterSeconds = 2;
 
@@ -45,15 +45,20 @@ bool IsHttpRequestLine(const Request& request) {
 Session::Session(FrontEnd& front_end, uint32_t handle, Ticket first_ticket, OwnedStream stream)
     : front_end_(front_end),
       counters_(front_end.counters()),
+      memory_(front_end.memory()),
       stream_(std::move(stream)),
-      replies_(first_ticket),
       id_(front_end.group().NextClientId()),
       handle_(handle),
+      output_(*stream_, memory_.pushes(), first_ticket),
+      dispatcher_(*this, front_end, output_.replies()),
+      account_(memory_.budget(), handle),
       created_(front_end.second()) {
-  BecomeDefaultUser();
+  auth_.BecomeDefaultUser();
   stream_->SetKeepAlive(static_cast<int>(front_end.settings().tcp_keepalive_seconds));
   stream_->Start(*this, &counters_.traffic);
 }
+
+Session::~Session() { memory_.RecountSpare(spare_bytes_, 0); }
 
 Session::TopicNames& Session::topics(link::Topic kind) {
   if (!topics_) topics_ = std::make_unique<std::array<TopicNames, link::kTopicKinds>>();
@@ -68,83 +73,77 @@ void Session::OnInput() {
 }
 
 void Session::OnWritten() {
-  if (sample_.open && !replies_.Holds(sample_.ticket) && (stream_->output().empty() || stream_->write_blocked()))
-    counters_.latency.End(sample_, SteadyNow());
+  if (stream_->output().empty() || stream_->write_blocked()) dispatcher_.OnOutputSent();
   if (stream_->write_blocked()) last_active_ = front_end_.second();
+  output_.OnWritten();
+  Recount();
+  if (memory_.HasTooMuchSpare(spare_bytes_)) [[unlikely]]
+    Trim();
   if (!output_full()) front_end_.backend().OnOutputTaken(*this);
-  if (closing_ || (stalled_ && (stream_->write_blocked() || MayRun(nullptr)))) front_end_.Wake(*this);
+  if (closing() || (stall_ == Stall::kOrder && (stream_->write_blocked() || MayRun(nullptr)))) front_end_.Wake(*this);
 }
 
-// What the client sent before it went still runs, as it would have if we had kept up with it.
 void Session::OnEnd(const std::string& /*reason*/) {
-  input_ended_ = true;
+  Enter(Phase::kInputEnded);
   Advance();
 }
 
 void Session::Dismiss() {
-  dismissed_ = input_ended_ = true;
+  Enter(Phase::kDismissed);
   front_end_.Wake(*this);
 }
 
 void Session::Advance() {
-  if (closed_) return;
-  if (dismissed_) [[unlikely]]
-    stream_->input().Consume(stream_->input().size());
-  if (stream_->input().size() >= kLongPipeline) [[unlikely]]
+  if (closed()) return;
+  Buffer& input = stream_->input();
+  if (phase_ == Phase::kDismissed) [[unlikely]]
+    input.Consume(input.size());
+  if (input.size() >= kLongPipeline) [[unlikely]]
     front_end_.backend().OnOutputTaken(*this);  // there may be room for more output now
-  stalled_ = false;
-  for (int batches = 1; !closing_ && FinishTransaction() && !stream_->input().empty() && RunBatch(); ++batches) {
-    if (batches < kBatchesPerTurn) continue;
-    stalled_ = true;
-    front_end_.Wake(*this);
-    break;
+  // A request that was put off would only be tried in vain before ClientMemory says so.
+  if (!put_off() || !memory_.Waits(*this)) {
+    stall_ = Stall::kNone;
+    for (int batches = 1; !closing() && FinishTransaction() && !input.empty() && RunBatch(); ++batches) {
+      if (!Stalls(batches == kBatchesPerTurn)) continue;
+      front_end_.Wake(*this);
+      break;
+    }
   }
-  if (closed_) return;
-  // A client that has gone must take nothing.
-  if (input_ended_ && blocked()) front_end_.backend().Unblock(*this, link::Notice::kCancel);
-  if (input_ended_ && !stalled_ && !transaction_.Awaits(replies_.tail() - 1)) closing_ = true;
+  if (closed()) return;
   EnforceInputLimit();
-  if (closing_) {
-    stream_->input().Consume(stream_->input().size());
-    if (replies_.empty() && stream_->output().empty()) return Close();
+  if (phase_ != Phase::kServing) [[unlikely]] {
+    // A client that has gone, or is being closed, must take nothing from a queue.
+    if (blocked()) front_end_.backend().Unblock(*this, link::Notice::kCancel);
+    if (!stalled() && !transaction_.Awaits(replies().tail() - 1)) Enter(Phase::kClosing);
+    if (closing()) input.Consume(input.size());
+    if (closed() || (closing() && output_.drained())) return Close();
   }
   if (!stream_->output().empty()) stream_->Flush();
-  stream_->PauseReading((HeldUpHere() && stream_->input().size() >= (authenticated_ ? kReadAhead : kLittleInput)) ||
-                        Clogged());
+  Recount();
+  stream_->PauseReading(!MayRead());
 }
 
-// Then reading may pause. Some clients send a whole pipeline before they read, and a blocked one may be gone.
-bool Session::HeldUpHere() const { return stalled_ && !stream_->write_blocked() && !blocked(); }
-
-// Reading pauses then too. That only slows a client which reads, and Tend closes one which does not.
-bool Session::Clogged() const {
-  constexpr size_t kInputLimitPerClog = 16;
-  const size_t input = stream_->input().size();
-  return input >= kCloggingInput && input >= front_end_.settings().client_query_buffer_limit / kInputLimitPerClog &&
-         stream_->write_blocked() && (stalled_ || output_full());
+inline bool Session::Stalls(bool stalled) {
+  if (stalled) stall_ = Stall::kOrder;
+  return stalled;
 }
 
 // Returns whether no transaction is left to finish.
 bool Session::FinishTransaction() {
   if (!transaction_.finishing()) [[likely]]
     return true;
-  while (transaction_.finishing() && !closed_) {
-    stalled_ = !replies_.empty();
-    if (stalled_) return false;
+  while (transaction_.finishing() && !closed()) {
+    if (Stalls(!replies().empty())) return false;
     transaction_.FinishStep();
   }
   tracking.excepted = false;
-  // The last step may have a reply to come.
-  if (!replies_.empty()) PushesFollow(replies_.tail() - 1);
-  for (HeldPushes& held : held_pushes_) held.behind = pushes_follow_;
-  ReleasePushes();
-  return !closed_;
+  output_.EndParts();
+  return !closed();
 }
 
 // Returns whether there may be more to run.
 bool Session::RunBatch() {
-  stalled_ = !MayRun(nullptr);
-  if (stalled_) return false;
+  if (Stalls(!MayRun(nullptr))) return false;
 
   RequestBatch& batch = front_end_.batch();
   batch.Clear();
@@ -156,64 +155,181 @@ bool Session::RunBatch() {
     if (last.consumed == 0) break;
     input.remove_prefix(last.consumed);
     front_end_.backend().Announce(*this, batch.requests().back());
-  } while (!batch.full() && authenticated_);
+  } while (!batch.full() && auth_.authenticated());
 
   front_end_.backend().BeginBatch();
-  if ((stranger_ || batch.ends_inline()) && TurnsAway(batch)) [[unlikely]]
+  if ((auth_.anonymous() || batch.ends_inline()) && TurnsAway(batch)) [[unlikely]]
     return false;
   for (const Request& request : batch.requests()) {
-    if (closing_) return false;
-    if (transaction_.finishing() || !MayRun(request.command)) {
+    if (closing()) return false;
+    const bool may_run = !transaction_.finishing() && MayRun(request.command);
+    if (may_run && !request.args.empty()) dispatcher_.Run(request);
+    if (!may_run || put_off()) [[unlikely]] {
       parser_.Restart();
-      stalled_ = !transaction_.finishing();
-      return !stalled_;
+      return !put_off() && !Stalls(!transaction_.finishing());
     }
-    if (!request.args.empty()) Run(request);
     stream_->input().Consume(request.input_size);
   }
   if (transaction_.finishing()) return true;
-  if (last.error != Error::kNone && !closing_) FailProtocol(last.error, last.offender);
-  return last.consumed != 0;
+  if (last.error == Error::kNone || closing()) [[likely]]
+    return last.consumed != 0;
+  // As in Redis, bad input behind a blocking command is noticed only once that is over.
+  parser_.Restart();
+  if (!Stalls(blocked())) CloseWithError(last.error, last.offender);
+  return false;
 }
 
-// A stranger's batch is one request.
+// An anonymous client's batch is one request.
 bool Session::TurnsAway(const RequestBatch& batch) {
   if (batch.size() == 0) return false;
   if (batch.ends_inline() && IsHttpRequestLine(batch.requests().back())) {
     CloseForHttp();
-  } else if (stranger_ && ++stranger_requests_ > kMostStrangerRequests) {
+  } else if (auth_.anonymous() && !auth_.AdmitAnonymousRequest()) {
     CloseAfterReplies();
   }
-  return closing_;
+  return closing();
 }
 
-void Session::CloseForHttp() {
-  log::Warning("closed the connection from {}: it sent an HTTP request", stream_->remote().ToString());
-  CloseAfterReplies();
-}
-
-bool Session::MayRun(const Command* command) const {
+// Null stands for any command.
+inline bool Session::MayRun(const Command* command) {
   uint32_t flags = command != nullptr ? command->flags : 0;
-  if (transaction_.open() && command != nullptr) flags = command->id == CommandId::kExec ? transaction_.flags() : 0;
-  if (output_full() || front_end_.Paused(flags)) return false;
-  if (replies_.empty()) return true;
-  if (behind_barrier_ || (flags & kBarrier) != 0) return false;
-  if ((flags & kAfterWrites) != 0 && replies_.Holds(latest_write_)) return false;
-  return replies_.size() < kMaxAwaited && replies_.request_bytes() < kMaxAwaitedBytes;
+  if (transaction_.open() && command != nullptr) {
+    const bool is_exec = command->id == CommandId::kExec;
+    flags = is_exec ? transaction_.flags() : 0;
+    // Unlike other commands, EXEC cannot be put off once it has been dispatched.
+    if (is_exec && memory_.budget().full() && memory_.budget().Room(&account_) != SIZE_MAX) [[unlikely]] {
+      PutOff(0);
+      return false;
+    }
+  }
+  return !output_full() && !front_end_.Paused(flags) && !dispatcher_.MustAwaitReplies(flags);
 }
 
-void Session::FailProtocol(Error error, char offender) {
-  Answer({}, [&](Reply& reply) { reply.Fail(error, offender); });
-  CloseAfterReplies();
+bool Session::output_full() const {
+  const size_t unsent = output_.unsent();
+  return unsent >= memory_.output_high_water() &&
+         (unsent >= memory_.long_pipeline_output() || stream_->input().size() < kLongPipeline);
+}
+
+void Session::PutOff(size_t needed) {
+  stall_ = Stall::kMemory;
+  memory_.Wait(*this, needed);
+}
+
+// Some clients send a whole pipeline before they read, and a blocked one may have gone. So those are read from.
+bool Session::WaitsForUs() const { return stalled() && !stream_->write_blocked() && !blocked(); }
+
+// Pausing only slows a client which reads, and Tick closes one which does not.
+bool Session::Clogged() const {
+  constexpr size_t kInputLimitPerClog = 16;
+  const size_t input = stream_->input().size();
+  if (input < memory_.long_pipeline_input() || !stream_->write_blocked() || !(stalled() || output_full())) return false;
+  // An operator who has raised that limit expects longer pipelines.
+  const size_t limit = front_end_.settings().client_query_buffer_limit;
+  return limit <= Settings().client_query_buffer_limit || input >= limit / kInputLimitPerClog;
+}
+
+bool Session::MayRead() {
+  const size_t input = stream_->input().size();
+  if (WaitsForUs() && input >= (auth_.authenticated() ? kReadAhead : kLittleInput)) return false;
+  if (memory_.budget().tight() && input + transaction_.bytes() + replies().request_bytes() > kInputWithoutRoom &&
+      memory_.budget().Room(&account_) < kRoomToRead) [[unlikely]] {
+    memory_.Wait(*this, kRoomToRead);
+    return false;
+  }
+  return !Clogged();
 }
 
 void Session::EnforceInputLimit() {
-  const size_t limit = authenticated_ ? front_end_.settings().client_query_buffer_limit : kUnauthenticatedInputLimit;
-  if (stream_->input().size() <= limit || closing_ || HeldUpHere()) return;
+  const size_t limit =
+      auth_.authenticated() ? front_end_.settings().client_query_buffer_limit : kUnauthenticatedInputLimit;
+  if (stream_->input().size() <= limit || closing() || WaitsForUs()) return;
   log::Warning("closed the connection from {}: its input passed {} bytes", stream_->remote().ToString(), limit);
   ++counters_.input_limit_closes;
-  FailProtocol(Error::kInputLimit, 0);
+  CloseWithError(Error::kInputLimit);
   if (stream_->write_blocked()) Close();
+}
+
+Buffer& Session::ClearedScratch() { return front_end_.ClearedScratch(); }
+
+void Session::AnswerThroughQueue(const Request& request, std::string_view reply) {
+  if (reply.empty() && put_off()) return;
+  const Ticket ticket = Expect(request, Local());
+  if (reply.empty()) return dispatcher_.HoldBack();
+  Complete(ticket, reply);
+}
+
+void Session::Complete(Ticket ticket, std::string_view reply, Buffer* holder) {
+  if (blocked_on() == ticket || transaction_.Awaits(ticket) || closed()) [[unlikely]]
+    return CompleteUnusual(ticket, reply, holder);
+  counters_.CountReply(replies().Find(ticket)->command, reply);
+  output_.Complete(ticket, reply, holder);  // OnWritten then resumes a stalled session
+  if (reply.size() > BufferBudget::kSmall) [[unlikely]]
+    Recount();
+}
+
+void Session::CompleteUnusual(Ticket ticket, std::string_view reply, Buffer* holder) {
+  std::string denial;
+  if (blocked_on() == ticket) {
+    dispatcher_.OnUnblocked();
+    denial = auth_.ExplainInterruption(dispatcher_.blocking_request(), reply);
+    if (!denial.empty()) reply = denial;
+    // It was cancelled because its client had gone. What was sent behind it must not run.
+    if (reply.empty()) CloseAfterReplies();
+  }
+  counters_.CountReply(replies().Find(ticket)->command, reply);
+  if (transaction_.Awaits(ticket)) {
+    reply = transaction_.TakeReply(reply);
+    if (transaction_.finishing()) output_.BeginParts();
+    stall_ = Stall::kOrder;
+  }
+  output_.Complete(ticket, closed() ? std::string_view() : reply, holder);
+  if (closed()) {
+    stream_->output().Release();
+    if (replies().empty()) front_end_.Wake(*this);
+  }
+  Recount();
+}
+
+void Session::Send(Push& push) {
+  constexpr size_t kMostCopiedAtOnce = 64 << 10;
+  if (closing()) return;
+  output_.Add(push, memory_.budget().tight() ? BufferBudget::kSmall : kMostCopiedAtOnce);
+  if (output_.unsent() <= BufferBudget::kSmall) [[likely]]
+    return;
+  EnforcePushLimit();
+  Recount();
+}
+
+void Session::EnforcePushLimit() {
+  if (!output_.Exceeds(front_end_.settings().push_limit, front_end_.second())) return;
+  log::Warning("closed the connection from {}: it left {} bytes of pushes unread", stream_->remote().ToString(),
+               output_.unsent());
+  ++counters_.output_limit_closes;
+  Close();
+}
+
+void Session::Recount() {
+  const Buffer& input = stream_->input();
+  const Buffer& output = stream_->output();
+  const Backend::Memory backend = front_end_.backend().MemoryOf(*this);
+  // A read that is under way may bring as much again.
+  const size_t for_input = closed() ? 0 : input.footprint() + std::min(input.size(), Stream::kLargestRead);
+  const size_t held = for_input + output.footprint() + replies().early_footprint() + output_.pushes().footprint() +
+                      transaction_.footprint() + backend.held;
+  const size_t spare = (input.empty() ? input.capacity() : 0) + (output.empty() ? output.capacity() : 0) +
+                       (replies().empty() ? replies().capacity_bytes() : 0) + backend.spare;
+  const size_t before = account_.bytes();
+  // Every connection has that little, and maxclients bounds them.
+  account_.Set(held - std::min(held, BufferBudget::kSmall));
+  memory_.RecountSpare(spare_bytes_, spare);
+  memory_.OnRecount(account_.bytes() < before);
+}
+
+void Session::Trim() {
+  stream_->Trim();
+  output_.replies().Trim();
+  front_end_.backend().Trim(*this);
 }
 
 void Session::LeaveEverything() {
@@ -224,43 +340,54 @@ void Session::LeaveEverything() {
 }
 
 void Session::CloseAfterReplies() {
-  closing_ = true;
+  Enter(Phase::kClosing);
   front_end_.Wake(*this);
 }
 
+void Session::CloseWithError(Error error, char offender) {
+  Answer({}, [&](Reply& reply) { reply.Fail(error, offender); });
+  CloseAfterReplies();
+}
+
+void Session::CloseForHttp() {
+  log::Warning("closed the connection from {}: it sent an HTTP request", stream_->remote().ToString());
+  CloseAfterReplies();
+}
+
 void Session::Close() {
-  if (closed_) return;
-  closing_ = closed_ = true;
+  if (closed()) return;
+  Enter(Phase::kClosed);
   stream_->Close();
+  output_.DropPushes();
   if (blocked()) front_end_.backend().Unblock(*this, link::Notice::kCancel);
   front_end_.group().CountClient(-1);
   front_end_.backend().OnOutputTaken(*this);
+  Recount();
   front_end_.Wake(*this);
 }
 
 void Session::Tick() {
   const uint64_t now = front_end_.second();
+  const Settings& settings = front_end_.settings();
   // A pause holds back AUTH too, and that time is not the client's.
-  if (stranger_ && front_end_.Paused(0)) created_ = now;
-  if (stranger_ && now - created_ > front_end_.settings().auth_timeout_seconds) return Close();
-  if (!blocked()) std::string().swap(blocking_request_);
+  if (auth_.anonymous() && front_end_.Paused(0)) created_ = now;
+  if (auth_.anonymous() && now - created_ > settings.auth_timeout_seconds) return Close();
+  dispatcher_.Trim();
   // A client that waits for us is not idle.
-  if ((stalled_ || !replies_.empty()) && !stream_->write_blocked()) last_active_ = now;
+  if ((stalled() || !replies().empty() || memory_.Waits(*this)) && !stream_->write_blocked()) last_active_ = now;
   const uint64_t idle = now - last_active_;
-  const uint64_t timeout = front_end_.settings().timeout_seconds;
   const bool listens = subscribed() || CountTopics(link::Topic::kMonitor) > 0;
-  if (timeout != 0 && idle > timeout && !listens) return Close();
-  if (idle > kCloggedSeconds && !closed_ && Clogged()) {
+  if (settings.timeout_seconds != 0 && idle > settings.timeout_seconds && !listens) return Close();
+  if (idle > kCloggedSeconds && !closed() && Clogged()) {
     log::Warning("closed the connection from {}: it reads no replies, and {} bytes of its commands are waiting",
                  stream_->remote().ToString(), stream_->input().size());
     ++counters_.output_limit_closes;
     return Close();
   }
-  if (over_soft_limit_since_ && !closed_) EnforcePushLimit();
-  requests_.Trim(idle < kTrimAfterSeconds ? Buffer::kKeptCapacity : 0);
-  if (idle < kTrimAfterSeconds) return;
-  stream_->Trim();
-  replies_.Trim();
+  if (output_.over_soft_limit() && !closed()) EnforcePushLimit();
+  if (idle >= kTrimAfterSeconds || spare_bytes_ > 4 * Buffer::kKeptCapacity) Trim();
+  Recount();
+  memory_.Watch(*this);
 }
 
 std::string Session::Describe() const {
@@ -273,14 +400,14 @@ std::string Session::Describe() const {
                                          {'t', tracking.on},
                                          {'R', tracking.redirect_broken},
                                          {'B', tracking.broadcast},
-                                         {'c', closing_},
+                                         {'c', closing()},
                                          {'e', choices.no_evict},
                                          {'T', choices.no_touch}};
   std::string flags;
   for (const auto& [letter, applies] : marks) flags.append(applies ? 1 : 0, letter);
   const Buffer& input = stream_->input();
   const Buffer& output = stream_->output();
-  const size_t unsent = output.size() + held_push_bytes_;
+  const Command* const last_command = dispatcher_.last_command();
   return fmt::format(
       "id={} addr={} laddr={} fd={} name={} age={} idle={} flags={} db={} sub={} psub={} ssub={} multi={} qbuf={} "
       "qbuf-free={} argv-mem=0 multi-mem={} obl={} oll={} omem={} tot-mem={} events={} cmd={} user={} redir={} "
@@ -289,10 +416,8 @@ std::string Session::Describe() const {
       seconds_since(created_), seconds_since(last_active_), flags.empty() ? "N" : flags, choices.database,
       CountTopics(kChannel), CountTopics(kPattern), CountTopics(kShardChannel),
       transaction_.open() ? std::ssize(transaction_) : -1, input.size(), input.room(), transaction_.bytes(),
-      output.size(), replies_.size(), unsent,
-      sizeof(*this) + input.capacity() + output.capacity() + replies_.capacity_bytes() + requests_.capacity_bytes() +
-          transaction_.bytes(),
-      stream_->write_blocked() ? "rw" : "r", last_command_ != nullptr ? last_command_->name : "NULL", user_->name,
+      output.size(), replies().size(), output_.unsent(), sizeof(*this) + account_.bytes() + spare_bytes_,
+      stream_->write_blocked() ? "rw" : "r", last_command != nullptr ? last_command->name : "NULL", auth_.user().name,
       tracking.RedirectNumber(), static_cast<int>(choices.protocol), library_name, library_version);
 }
 

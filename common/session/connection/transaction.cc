@@ -24,12 +24,12 @@ void Transaction::Clear() {
   queued_.Clear(kKeptBytes);
   node_replies_.Release();
   steps_.clear();
-  open_ = failed_ = finishing_ = false;
+  phase_ = Phase::kNone;
   flags_ = node_steps_ = 0;
 }
 
 void Transaction::Open() {
-  open_ = true;
+  phase_ = Phase::kQueuing;
   database_ = session_.choices.database;
   slot_ = watched_slot_;
 }
@@ -43,12 +43,11 @@ void Transaction::Queue(const Request& request) {
     Fail();
     return Refuse(request, command.id == CommandId::kMonitor ? Error::kMonitorInMulti : Error::kTransactionTooBig);
   }
-  if (!failed_) {
+  if (phase_ == Phase::kQueuing) {
     steps_.push_back({&command, database_, queued_.size(), request.bytes.size()});
     queued_.Append(request.bytes);
     flags_ |= command.flags;
     node_steps_ += command.route != Route::kSession ? 1 : 0;
-    if (command.Has(kNoScript)) front_end.LearnScript(request);
     if (!front_end.group().facts().standalone) slot_ = Combine(slot_, NeededSlot(request, database_));
   }
   // These two run only after the node has answered, which is too late for the commands that go to the node.
@@ -63,7 +62,7 @@ void Transaction::Queue(const Request& request) {
 }
 
 void Transaction::Watch(const Request& request) {
-  if (open_) return Refuse(request, Error::kWatchInMulti);
+  if (open()) return Refuse(request, Error::kWatchInMulti);
   if (!session_.front_end().group().facts().standalone) {
     const SlotNeed slot = Combine(watched_slot_, NeededSlot(request, session_.choices.database));
     if (slot == kManySlots) return Refuse(request, Error::kCrossSlot);
@@ -80,27 +79,28 @@ void Transaction::Unwatch() {
 
 void Transaction::Discard() {
   Unwatch();
-  if (open_) Clear();
+  if (open()) Clear();
 }
 
 void Transaction::Exec(const Request& request) {
-  if (!open_) return Refuse(request, Error::kExecWithoutMulti);
-  if (failed_ || slot_ == kManySlots) {
-    Refuse(request, failed_ ? Error::kExecAborted : Error::kCrossSlot);
+  if (!open()) return Refuse(request, Error::kExecWithoutMulti);
+  if (const bool failed = phase_ == Phase::kFailed; failed || slot_ == kManySlots) {
+    Refuse(request, failed ? Error::kExecAborted : Error::kCrossSlot);
     return Discard();
   }
-  if (session_.restricted()) CheckNodeSteps();
-  open_ = false;
+  if (session_.auth().restricted()) CheckNodeSteps();
+  phase_ = Phase::kNone;
   Counters& counters = session_.front_end().counters();
   for (const Step& step : steps_) {
     if (step.denial != Error::kNone) continue;
     ++counters.calls[step.command->index()];
-    if (session_.front_end().group().monitored()) session_.ShowMonitors(Parse(step), step.database);
+    if (session_.front_end().group().monitored()) session_.dispatcher().ShowMonitors(Parse(step), step.database);
   }
   const bool has_own_steps = node_steps_ < steps_.size();
   if (has_own_steps) {
-    awaited_ = session_.replies().tail();
-    session_.HoldBack();
+    phase_ = Phase::kSent;
+    exec_ticket_ = session_.replies().tail();
+    session_.dispatcher().HoldBack();
   }
   if (node_steps_ > 0 || watches_ > 0) {
     Send();
@@ -115,7 +115,7 @@ void Transaction::Exec(const Request& request) {
 void Transaction::CheckNodeSteps() {
   for (Step& step : steps_) {
     if (!step.goes_to_node()) continue;
-    step.denial = session_.WhyStepDenied(Parse(step));
+    step.denial = session_.auth().WhyStepDenied(Parse(step));
     if (step.denial != Error::kNone) --node_steps_;
   }
 }
@@ -124,23 +124,22 @@ void Transaction::Send() {
   Backend& backend = session_.front_end().backend();
   Buffer& packed = session_.front_end().packed_request();
   Reply array(packed, Protocol::kResp2);
-  array.Array(2 + 2 * node_steps_ + (session_.restricted() ? 1 : 0));
+  array.Array(2 + 2 * node_steps_ + (session_.auth().restricted() ? 1 : 0));
   array.Bulk("exec");
   array.Bulk(IntegerText(watches_));
   for (const Step& step : steps_) {
     if (!step.goes_to_node()) continue;
-    if (step.command->NeedsLua()) backend.SupplyScript(Parse(step), slot_);
     array.Bulk(IntegerText(step.database));
     array.Bulk(queued_.view().substr(step.offset, step.size));
   }
-  if (session_.restricted())
-    array.Bulk((flags_ & kRunsScripts) != 0 ? std::string_view(session_.front_end().BadgeOf(session_.user())) : "");
+  if (session_.auth().restricted())
+    array.Bulk((flags_ & kRunsScripts) != 0 ? std::string_view(session_.front_end().BadgeOf(session_.auth().user()))
+                                            : "");
   backend.SubmitTransaction(session_, ParseWhole(packed.view(), words_), slot_);
   packed.Clear();
 }
 
 std::string_view Transaction::TakeReply(std::string_view reply) {
-  awaited_.reset();
   ReplyReader reader(reply);
   if (reader.AtError() || reader.AtNull()) {
     Clear();
@@ -148,7 +147,7 @@ std::string_view Transaction::TakeReply(std::string_view reply) {
   }
   reader.Number();
   node_replies_.Append(reader.rest());
-  finishing_ = true;
+  phase_ = Phase::kFinishing;
   next_step_ = 0;
   return header_ = fmt::format("*{}\r\n", steps_.size());
 }
@@ -157,10 +156,10 @@ void Transaction::FinishStep() {
   const Step& step = steps_[next_step_];
   const Request request = Parse(step);
   const bool is_own = request.command->route == Route::kSession;
-  if (const Error denial = is_own ? session_.WhyStepDenied(request) : step.denial; denial != Error::kNone) {
+  if (const Error denial = is_own ? session_.auth().WhyStepDenied(request) : step.denial; denial != Error::kNone) {
     Refuse(request, denial);
   } else if (is_own) {
-    session_.RunHere(request);
+    session_.dispatcher().RunHere(request);
   } else {
     const std::string_view element = ReplyReader(node_replies_.view()).RawValue();
     session_.Answer(request, [&](Reply& reply) { reply.Raw(element); });

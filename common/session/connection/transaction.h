@@ -1,11 +1,7 @@
-// A session's MULTI and WATCH. Commands are queued here, and EXEC sends those that need a node as one request:
-//
-//   EXEC watches [database command]...
-//
-// `watches` counts the WATCH commands since the last EXEC, so that a node which missed one fails the transaction. Each
-// command is its RESP bytes. Queued commands that the session answers itself, such as SELECT and PING, run once the
-// node has answered, and their replies take their places among the node's. So do the errors of those that the client's
-// ACL user may no longer run.
+// A session's MULTI and WATCH. Commands are queued here, and EXEC sends those that need a node as one request: see
+// common/commands/packed_transaction.h. Queued commands that the session answers itself, such as SELECT and PING, run
+// once the node has answered, and their replies take their places among the node's. So do the errors of those that the
+// client's ACL user may no longer run.
 #pragma once
 
 #include <optional>
@@ -24,10 +20,11 @@ class Transaction {
  public:
   explicit Transaction(Session& session) : session_(session) {}
 
-  bool open() const { return open_; }
+  bool open() const { return phase_ == Phase::kQueuing || phase_ == Phase::kFailed; }
   size_t size() const { return steps_.size(); }
   SlotNeed watched_slot() const { return watched_slot_; }
   size_t bytes() const { return queued_.size(); }
+  size_t footprint() const { return queued_.footprint() + steps_.size() * sizeof(Step) + node_replies_.footprint(); }
 
   // Those of its queued commands together.
   uint32_t flags() const { return flags_; }
@@ -36,7 +33,9 @@ class Transaction {
   void Queue(const Request& request);
 
   // A command was refused, so EXEC will be too.
-  void Fail() { failed_ = open_; }
+  void Fail() {
+    if (open()) phase_ = Phase::kFailed;
+  }
 
   void Watch(const Request& request);
   void Unwatch();
@@ -44,16 +43,24 @@ class Transaction {
   void Discard();
 
   // Whether the reply to `ticket` must come to TakeReply instead of going to the client.
-  bool Awaits(Ticket ticket) const { return awaited_ == ticket; }
+  bool Awaits(Ticket ticket) const { return phase_ == Phase::kSent && exec_ticket_ == ticket; }
 
   // Returns what the client gets for EXEC now. If that is only an array's header, the transaction is then finishing.
   std::string_view TakeReply(std::string_view reply);
 
   // The steps are answered one at a time, since the session may have to wait for any of its own.
-  bool finishing() const { return finishing_; }
+  bool finishing() const { return phase_ == Phase::kFinishing; }
   void FinishStep();
 
  private:
+  enum class Phase : uint8_t {
+    kNone,
+    kQueuing,
+    kFailed,     // it goes on queuing, but EXEC will be refused
+    kSent,       // the node's reply is to be merged with those of the session's own steps
+    kFinishing,  // that is being done
+  };
+
   struct Step {
     const Command* command;
     int database;
@@ -71,9 +78,7 @@ class Transaction {
   void Clear();
 
   Session& session_;
-  bool open_ = false;
-  bool failed_ = false;
-  bool finishing_ = false;
+  Phase phase_ = Phase::kNone;
   int database_ = 0;  // that of the next step
   uint32_t flags_ = 0;
   SlotNeed slot_;
@@ -85,7 +90,7 @@ class Transaction {
   int64_t watches_ = 0;
   SlotNeed watched_slot_;
 
-  std::optional<Ticket> awaited_;
+  Ticket exec_ticket_ = 0;
   std::string header_;
   Buffer node_replies_;
   size_t next_step_ = 0;

@@ -27,6 +27,7 @@ void Counters::Report(Stats& stats) const {
   stats.Add("rejected_connections", refused_connections);
   stats.Add("client_query_buffer_limit_disconnections", input_limit_closes);
   stats.Add("client_output_buffer_limit_disconnections", output_limit_closes);
+  stats.Add("evicted_clients", evicted_clients);
   stats.Add("total_net_input_bytes", traffic.bytes_in);
   stats.Add("total_net_output_bytes", traffic.bytes_out);
   latency.Report(stats);

@@ -28,6 +28,7 @@ struct Counters {
   uint64_t refused_connections = 0;
   uint64_t input_limit_closes = 0;
   uint64_t output_limit_closes = 0;
+  uint64_t evicted_clients = 0;  // closed to free client-memory
   Traffic traffic;
   Latency latency;
 

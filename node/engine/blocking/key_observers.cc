@@ -2,12 +2,10 @@
 
 namespace ringcache {
 
-void KeyObservers::Forget(Origin& origin) {
-  waiters.Forget(origin);
-  watches.Forget(origin);
-  tracker.Forget(origin);
-  topics.Forget(origin);
-  outbox.Remove(origin);
+void KeyObservers::EndAllOf(OriginId origin) {
+  waiters.EndAllOf(origin);
+  watches.EndAllOf(origin);
+  topics.EndAllOf(origin);
 }
 
 void KeyObservers::OnChange(const Cell& cell, const Change& change) {

@@ -10,22 +10,22 @@ namespace ringcache {
 
 class KeyObservers final : private KeyspaceObserver {
  public:
-  KeyObservers(Keyspace& keyspace, Waiters::Retry retry) : watches(keyspace), waiters(keyspace, std::move(retry)) {
+  KeyObservers(Keyspace& keyspace, Origins& origins, Waiters::Retry retry)
+      : topics(origins), tracker(origins), watches(keyspace), waiters(keyspace, origins, std::move(retry)) {
     keyspace.set_observer(this);
   }
 
-  // Whose doing the next changes are.
+  // Names the client and the command that make the next changes.
   void Attribute(const ClientKey& writer, const Command* command) {
     writer_ = writer;
     command_ = command;
   }
 
-  void Forget(Origin& origin);
+  void EndAllOf(OriginId origin);
 
-  Outbox outbox;
-  Topics topics{outbox};
+  Topics topics;
   Notifier notifier{topics};
-  Tracker tracker{outbox};
+  Tracker tracker;
   Watches watches;
   Waiters waiters;
 

@@ -1,5 +1,5 @@
-// The lines of clients that wait for a lock or a lease, which one holds at a time. Only the first in a line is tried,
-// so a release does not go through those behind. A line has one alarm, for when its entry runs out, since the expirer
+// The queues of clients that wait for a lock or a lease, which one holds at a time. Only the first in a queue is tried,
+// so a release does not go through those behind. A queue has one alarm, for when its entry runs out, since the expirer
 // may get there much later. Part of Waiters.
 #pragma once
 
@@ -16,7 +16,7 @@
 
 namespace ringcache {
 
-class LockQueues final : public Lines {
+class LockQueues final : public LockWaiters {
  private:
   using ByOwner = std::multimap<std::string, ClientKey>;
   struct Member {
@@ -24,17 +24,17 @@ class LockQueues final : public Lines {
     ByOwner::iterator owner;  // the end, if it has none
   };
   using ByArrival = std::multimap<UnixMillis, Member>;
-  struct Line {
+  struct Queue {
     ByArrival members;
     ByOwner owners;
     UnixMillis alarm = kNoDeadline;
     bool marked = false;  // and then it is kept, even if empty
   };
-  using Node = KeyMap<Line>::Node;  // its slot is the entry's table
+  using Node = KeyMap<Queue>::Node;  // its slot is the entry's table
 
  public:
   struct Place {
-    Node* line;
+    Node* queue;
     ByArrival::iterator member;
   };
 
@@ -48,13 +48,13 @@ class LockQueues final : public Lines {
   std::optional<UnixMillis> first_alarm() const;
 
   // One who has waited on another node is placed by when it began there.
-  Place Join(const Wait::Turn& turn, std::string_view key, const Caller& caller);
+  Place Join(const Wait::Lock& lock, std::string_view key, const Caller& caller);
   void Leave(const Place& place);
 
-  // These mark lines for Serve. RingOne marks one whose entry has run out, and returns whether there was one.
+  // These mark queues for Serve. MarkOneExpired marks one whose entry has run out, and returns whether there was one.
   void OnChange(const Cell& cell);
   void OnWholesale(std::span<const SlotRange> slots);
-  bool RingOne(UnixMillis now);
+  bool MarkOneExpired(UnixMillis now);
 
   void Serve(const Attempt& attempt);
 
@@ -63,10 +63,10 @@ class LockQueues final : public Lines {
   void SetAlarm(Node& node, UnixMillis alarm);
   void Mark(Node& node);
   void Settle(Node& node);
-  static void ServeLine(Line& line, const Attempt& attempt);
+  static void ServeQueue(Queue& queue, const Attempt& attempt);
 
   Keyspace& keyspace_;
-  KeyMap<Line> lines_;
+  KeyMap<Queue> queues_;
   std::set<std::pair<UnixMillis, Node*>> alarms_;
   std::vector<Node*> marked_;
   bool serving_ = false;

@@ -20,27 +20,26 @@ void PendingWaits::PollAll(UnixMillis now) {
     pending->second.check(reply, pending->second.deadline < now);
     if (reply.size() == 0) continue;
     const auto done = pending_waits_.extract(pending);
-    done.key().origin->DeliverReply(done.key().client, done.mapped().request, reply.bytes());
+    origins_.DeliverReply(done.key(), done.mapped().ticket, reply.bytes());
   }
 }
 
-void PendingWaits::Unblock(const ClientKey& client, link::Notice how) {
+void PendingWaits::Unblock(const ClientKey& client, link::Notice::What how) {
   const auto done = pending_waits_.extract(client);
   if (!done) return;
   Buffer bytes;
   Reply reply(bytes, done.mapped().protocol);
   if (how == link::Notice::kTimeOut) done.mapped().check(reply, true);
   if (how == link::Notice::kInterrupt) reply.Fail(Error::kUnblocked);
-  client.origin->DeliverReply(client.client, done.mapped().request, bytes.view());
+  origins_.DeliverReply(client, done.mapped().ticket, bytes.view());
 }
 
-void PendingWaits::Forget(Origin& origin) {
-  std::erase_if(pending_waits_, [&](const auto& pending) { return pending.first.origin == &origin; });
+void PendingWaits::EndAllOf(OriginId origin) {
+  std::erase_if(pending_waits_, [&](const auto& pending) { return pending.first.origin == origin; });
 }
 
 void PendingWaits::RejectAll() {
-  for (const auto& [client, pending] : std::exchange(pending_waits_, {}))
-    client.origin->Reject(client.client, pending.request);
+  for (const auto& [client, pending] : std::exchange(pending_waits_, {})) origins_.Reject(client, pending.ticket);
 }
 
 }  // namespace ringcache

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "common/base/clock.h"
-#include "node/engine/dispatch/caller.h"
+#include "node/engine/dispatch/origins.h"
 
 namespace ringcache {
 
@@ -14,9 +14,11 @@ class PendingWaits {
   // Writes the reply if it is time. If `due`, it must.
   using Check = std::function<void(Reply&, bool due)>;
 
+  explicit PendingWaits(Origins& origins) : origins_(origins) {}
+
   bool Has(const ClientKey& client) const { return !pending_waits_.empty() && pending_waits_.contains(client); }
   void Add(const Caller& caller, UnixMillis deadline, Check check) {
-    pending_waits_[caller.who] = {caller.request, caller.protocol(), deadline, std::move(check)};
+    pending_waits_[caller.who] = {caller.ticket, caller.protocol(), deadline, std::move(check)};
   }
 
   void Poll(const Clock& clock) {
@@ -25,13 +27,13 @@ class PendingWaits {
   }
   UnixMillis first_deadline() const;
 
-  void Unblock(const ClientKey& client, link::Notice how);
-  void Forget(Origin& origin);
+  void Unblock(const ClientKey& client, link::Notice::What how);
+  void EndAllOf(OriginId origin);
   void RejectAll();
 
  private:
   struct PendingWait {
-    uint32_t request;
+    uint32_t ticket;
     Protocol protocol;
     UnixMillis deadline;
     Check check;
@@ -39,6 +41,7 @@ class PendingWaits {
 
   void PollAll(UnixMillis now);
 
+  Origins& origins_;
   std::map<ClientKey, PendingWait> pending_waits_;
 };
 

@@ -8,6 +8,9 @@ namespace {
 using link::Topic;
 
 Status PublishTo(EngineCall& call, Topic kind) {
+  // Messages leave only once the script or transaction that publishes them is over.
+  const size_t unsent = call.engine.origins().CountEventBytes();
+  if (unsent > BufferBudget::LimitForNode(call.memory.limit())) return Error::kOomUnsentMessages;
   const auto channel = call.args.Text();
   return call.reply.Count(call.engine.observers().topics.Publish(kind, channel, call.args.Text()));
 }

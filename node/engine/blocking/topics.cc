@@ -16,15 +16,15 @@ size_t Topics::CountSubscribers(Topic kind, std::string_view name) const {
   return total;
 }
 
-void Topics::Set(Origin& origin, Topic kind, std::string_view name, size_t count) {
+void Topics::Set(OriginId origin, Topic kind, std::string_view name, size_t count) {
   ByName& topics = topics_[static_cast<size_t>(kind)];
   const auto topic = topics.try_emplace(std::string(name)).first;
-  std::erase_if(topic->second, [&](const Subscribers& subscribers) { return subscribers.origin == &origin; });
-  if (count != 0) topic->second.push_back({&origin, count});
+  std::erase_if(topic->second, [&](const Subscribers& subscribers) { return subscribers.origin == origin; });
+  if (count != 0) topic->second.push_back({origin, count});
   if (topic->second.empty()) topics.erase(topic);
 }
 
-void Topics::Forget(Origin& origin) {
+void Topics::EndAllOf(OriginId origin) {
   for (size_t kind = 0; kind < link::kTopicKinds; ++kind) {
     for (auto next = topics_[kind].begin(); next != topics_[kind].end();)
       Set(origin, static_cast<Topic>(kind), (next++)->first, 0);
@@ -35,11 +35,8 @@ size_t Topics::Send(Topic kind, const std::vector<Subscribers>& subscribers,
                     std::initializer_list<std::string_view> words, const ClientKey& cause) {
   size_t receivers = 0;
   for (const auto& [origin, count] : subscribers) {
-    const link::Header header{.client = cause.client,
-                              .request = cause.origin == origin ? 1U : 0U,
-                              .kind = link::Kind::kMessage,
-                              .flags = static_cast<uint8_t>(kind)};
-    link::AppendWords(outbox_.To(*origin), header, words);
+    const link::Message message{kind, link::ToBool(cause.origin == origin)};
+    link::AppendFrameOfWords(origins_.EventsFor(origin), {.client = cause.client}, message, words);
     receivers += count;
   }
   return receivers;

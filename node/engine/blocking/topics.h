@@ -8,25 +8,25 @@
 #include <string>
 #include <vector>
 
-#include "node/engine/dispatch/outbox.h"
+#include "node/engine/dispatch/origins.h"
 
 namespace ringcache {
 
 class Topics {
  public:
   struct Subscribers {
-    Origin* origin;
+    OriginId origin;
     size_t count;
   };
   using ByName = std::map<std::string, std::vector<Subscribers>, std::less<>>;
 
-  explicit Topics(Outbox& outbox) : outbox_(outbox) {}
+  explicit Topics(Origins& origins) : origins_(origins) {}
 
   const ByName& of(link::Topic kind) const { return topics_[static_cast<size_t>(kind)]; }
   size_t CountSubscribers(link::Topic kind, std::string_view name) const;
 
-  void Set(Origin& origin, link::Topic kind, std::string_view name, size_t count);
-  void Forget(Origin& origin);
+  void Set(OriginId origin, link::Topic kind, std::string_view name, size_t count);
+  void EndAllOf(OriginId origin);
 
   // To a channel and the patterns that match it, or to a shard channel. Returns how many clients get it.
   size_t Publish(link::Topic kind, std::string_view channel, std::string_view message);
@@ -40,7 +40,7 @@ class Topics {
   size_t Send(link::Topic kind, const std::vector<Subscribers>& subscribers,
               std::initializer_list<std::string_view> words, const ClientKey& cause = {});
 
-  Outbox& outbox_;
+  Origins& origins_;
   std::array<ByName, link::kTopicKinds> topics_;
 };
 

@@ -8,9 +8,9 @@ std::optional<UnixMillis> Waiters::first_deadline() const {
   return std::min(deadlines_.begin()->first, alarm.value_or(INT64_MAX));
 }
 
-void Waiters::HurryIfNearerThan(std::optional<UnixMillis> deadline) {
+void Waiters::CompareFirstDeadline(std::optional<UnixMillis> deadline) {
   const UnixMillis awake_by = std::min(deadline.value_or(INT64_MAX), keyspace_.now() + kLongestSleep.count());
-  hurried_ |= first_deadline().value_or(INT64_MAX) < awake_by;
+  deadline_nearer_ |= first_deadline().value_or(INT64_MAX) < awake_by;
 }
 
 void Waiters::Add(const Request& request, const Caller& caller, const Wait& wait) {
@@ -26,12 +26,12 @@ void Waiters::Add(const Request& request, const Caller& caller, const Wait& wait
     waiter.deadline = keyspace_.now() + wait.timeout.count() - static_cast<int64_t>(caller.waited);
     deadlines_.emplace(waiter.deadline, caller.who);
   }
-  if (wait.turn) {
-    waiter.turn = lock_queues_.Join(*wait.turn, wait.keys.front(), caller);
+  if (wait.lock) {
+    waiter.lock_place = lock_queues_.Join(*wait.lock, wait.keys.front(), caller);
   } else {
     Enqueue(waiter, wait.keys);
   }
-  HurryIfNearerThan(first_before);
+  CompareFirstDeadline(first_before);
 }
 
 void Waiters::Enqueue(Waiter& waiter, ArgList keys) {
@@ -51,7 +51,7 @@ void Waiters::Remove(Waiter& waiter) {
     queue.waking_on_removal -= waiter.wakes_on_removal ? 1 : 0;
     if (queue.waiters.empty() && !queue.marked) queues_.Erase(*node);
   }
-  if (waiter.turn) lock_queues_.Leave(*waiter.turn);
+  if (waiter.lock_place) lock_queues_.Leave(*waiter.lock_place);
   const ClientKey who = waiter.caller.who;
   deadlines_.erase({waiter.deadline, who});
   waiters_.erase(who);
@@ -60,10 +60,10 @@ void Waiters::Remove(Waiter& waiter) {
 void Waiters::Answer(Waiter& waiter, std::string_view reply) {
   const Caller caller = waiter.caller;
   Remove(waiter);
-  caller.who.origin->DeliverReply(caller.who.client, caller.request, reply);
+  origins_.DeliverReply(caller.who, caller.ticket, reply);
 }
 
-void Waiters::Unblock(const ClientKey& client, link::Notice how) {
+void Waiters::Unblock(const ClientKey& client, link::Notice::What how) {
   const auto found = waiters_.find(client);
   if (found == waiters_.end()) return;
   Buffer bytes;
@@ -73,8 +73,8 @@ void Waiters::Unblock(const ClientKey& client, link::Notice how) {
   Answer(found->second, bytes.view());
 }
 
-void Waiters::Forget(Origin& origin) {
-  for (auto next = waiters_.lower_bound({&origin, 0}); next != waiters_.end() && next->first.origin == &origin;) {
+void Waiters::EndAllOf(OriginId origin) {
+  for (auto next = waiters_.lower_bound({origin, 0}); next != waiters_.end() && next->first.origin == origin;) {
     Remove((next++)->second);
   }
 }
@@ -85,13 +85,13 @@ void Waiters::RejectUnserved() {
     const Caller caller = waiter.caller;
     if (keyspace_.Serves(caller.slot)) continue;
     Remove(waiter);
-    caller.who.origin->Reject(caller.who.client, caller.request);
+    origins_.Reject(caller.who, caller.ticket);
   }
 }
 
 bool Waiters::TimeOutOne(UnixMillis now) {
   // The clock is read in whole milliseconds, so only a later one is sure not to be early.
-  if (deadlines_.empty() || deadlines_.begin()->first >= now) return lock_queues_.RingOne(now);
+  if (deadlines_.empty() || deadlines_.begin()->first >= now) return lock_queues_.MarkOneExpired(now);
   Unblock(ClientKey(deadlines_.begin()->second), link::Notice::kTimeOut);
   return true;
 }
@@ -107,29 +107,35 @@ void Waiters::OnWholesale(std::span<const SlotRange> slots) {
 
 bool Waiters::ServeMarked() {
   const std::optional<UnixMillis> first_before = first_deadline();
+  bool has_room = true;
   do {
     for (; !marked_.empty(); marked_.pop_front()) {
       Node& node = *marked_.front();
-      ServeQueue(node);
+      has_room = ServeQueue(node);
+      if (!has_room) break;
       node.value.marked = false;
       if (node.value.waiters.empty()) queues_.Erase(node);
     }
     lock_queues_.Serve([this](const ClientKey& client) { return Try(waiters_.at(client)); });
-  } while (!marked_.empty());
-  HurryIfNearerThan(first_before);
-  return std::exchange(hurried_, false);
+  } while (has_room && !marked_.empty());
+  CompareFirstDeadline(first_before);
+  return std::exchange(deadline_nearer_, false);
 }
 
-void Waiters::ServeQueue(Node& node) {
+// Returns false if it has to stop for lack of room.
+bool Waiters::ServeQueue(Node& node) {
   Queue& queue = node.value;
   for (auto next = queue.waiters.begin(); next != queue.waiters.end();) {
     // Once the key is empty the others need not be tried, so a push costs the same however many wait.
     const Entry* const entry = keyspace_.Find(node.slot, node.key, node.hash);
-    if (entry == nullptr && queue.waking_on_removal == 0) return;
+    if (entry == nullptr && queue.waking_on_removal == 0) return true;
     Waiter& waiter = **next++;
     if (!waiter.wakes_on_removal && (entry == nullptr || entry->type() != waiter.type)) continue;
+    const Origin* const origin = origins_.Find(waiter.caller.who.origin);
+    if (origin != nullptr && !origin->HasRoomForReplies()) return false;
     Try(waiter);
   }
+  return true;
 }
 
 bool Waiters::Try(Waiter& waiter) {

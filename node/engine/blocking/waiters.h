@@ -1,6 +1,6 @@
 // The commands that wait for keys. Each key has a queue of them in order of arrival. A write only marks its key, and
 // the waiters are tried once the command, transaction or script that wrote it is over. Those who wait for a lock or a
-// lease stand in the lines of LockQueues instead.
+// lease are in LockQueues instead.
 #pragma once
 
 #include <deque>
@@ -15,7 +15,7 @@
 #include "node/commands/call.h"
 #include "node/engine/blocking/key_map.h"
 #include "node/engine/blocking/lock_queues.h"
-#include "node/engine/dispatch/caller.h"
+#include "node/engine/dispatch/origins.h"
 
 namespace ringcache {
 
@@ -27,18 +27,22 @@ class Waiters {
   // Runs the command again. It writes nothing if it must go on waiting.
   using Retry = std::function<void(const Request&, const Caller&, Reply&)>;
 
-  Waiters(Keyspace& keyspace, Retry retry) : keyspace_(keyspace), retry_(std::move(retry)) {}
+  Waiters(Keyspace& keyspace, Origins& origins, Retry retry)
+      : keyspace_(keyspace), origins_(origins), retry_(std::move(retry)) {}
 
   size_t size() const { return waiters_.size(); }
-  const Lines& lines() const { return lock_queues_; }
+  const LockWaiters& lock_waiters() const { return lock_queues_; }
+
+  // Some could be served, but there was no room for their replies.
+  bool held_up() const { return !marked_.empty(); }
 
   // Of a waiter, or of a lock or lease that one waits for.
   std::optional<UnixMillis> first_deadline() const;
 
   // A client waits for one command at a time.
   void Add(const Request& request, const Caller& caller, const Wait& wait);
-  void Unblock(const ClientKey& client, link::Notice how);
-  void Forget(Origin& origin);
+  void Unblock(const ClientKey& client, link::Notice::What how);
+  void EndAllOf(OriginId origin);
 
   // Sends back those whose slots this node has stopped serving.
   void RejectUnserved();
@@ -53,9 +57,9 @@ class Waiters {
   }
   void OnWholesale(std::span<const SlotRange> slots);
 
-  // Serving one may mark more keys, which are served too. Returns whether first_deadline() has come nearer, so that
-  // whoever sleeps until then may oversleep.
-  bool Serve() { return (!marked_.empty() || lock_queues_.any_marked() || hurried_) && ServeMarked(); }
+  // Serving one may mark more keys, which are served too. If an origin has no room for another reply, the rest stay
+  // marked for the next call. Returns whether first_deadline() has come nearer, so that the timer must be set again.
+  bool Serve() { return (!marked_.empty() || lock_queues_.any_marked() || deadline_nearer_) && ServeMarked(); }
 
  private:
   struct Waiter;
@@ -74,26 +78,27 @@ class Waiters {
     UnixMillis deadline = kNoDeadline;
     Written (*give_up)(Reply&) = nullptr;
     std::vector<std::pair<Node*, std::list<Waiter*>::iterator>> places;
-    std::optional<LockQueues::Place> turn;
+    std::optional<LockQueues::Place> lock_place;
   };
 
   void Enqueue(Waiter& waiter, ArgList keys);
-  void HurryIfNearerThan(std::optional<UnixMillis> deadline);
+  void CompareFirstDeadline(std::optional<UnixMillis> deadline);
   void Mark(Node& node);
   bool ServeMarked();
-  void ServeQueue(Node& node);
+  bool ServeQueue(Node& node);
   bool Try(Waiter& waiter);
   void Answer(Waiter& waiter, std::string_view reply);
   void Remove(Waiter& waiter);
 
   Keyspace& keyspace_;
+  Origins& origins_;
   Retry retry_;
   KeyMap<Queue> queues_;
   LockQueues lock_queues_{keyspace_};
   std::map<ClientKey, Waiter> waiters_;
   std::set<std::pair<UnixMillis, ClientKey>> deadlines_;
   std::deque<Node*> marked_;
-  bool hurried_ = false;
+  bool deadline_nearer_ = false;
   Buffer reply_;
 };
 

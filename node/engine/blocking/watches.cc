@@ -27,8 +27,8 @@ bool Watches::End(const ClientKey& client, int64_t commands) {
   return unchanged || commands == 0;
 }
 
-void Watches::Forget(Origin& origin) {
-  for (auto next = watchers_.lower_bound({&origin, 0}); next != watchers_.end() && next->first.origin == &origin;) {
+void Watches::EndAllOf(OriginId origin) {
+  for (auto next = watchers_.lower_bound({origin, 0}); next != watchers_.end() && next->first.origin == origin;) {
     End(ClientKey((next++)->first));
   }
 }

@@ -20,7 +20,7 @@ class Watches {
 
   // Ends the client's watches. Returns whether they were made by `commands` WATCH commands and no key has changed.
   bool End(const ClientKey& client, int64_t commands = 0);
-  void Forget(Origin& origin);
+  void EndAllOf(OriginId origin);
 
   // Of the slots that this node has stopped serving. Their transactions then fail, wherever they run.
   void EndUnserved();

@@ -1,43 +1,21 @@
-// Whom the engine runs a command for, and how it reaches them afterwards.
+// Whom the engine runs a command for.
 #pragma once
 
 #include <compare>
 #include <cstdint>
 #include <span>
-#include <string>
-#include <string_view>
 
-#include "common/link/frame.h"
+#include "common/link/messages.h"
+#include "common/resp/reply.h"
 
 namespace ringcache {
 
-// A router's link, or a standalone node's front end. The engine calls it only between commands, except FindScript.
-class Origin {
- public:
-  virtual ~Origin() = default;
-
-  // The reply to a request that Engine::Execute did not answer.
-  virtual void DeliverReply(uint32_t client, uint32_t request, std::string_view reply) = 0;
-
-  // For a waiting request whose slot has gone elsewhere.
-  virtual void Reject(uint32_t /*client*/, uint32_t /*request*/) {}
-
-  // The same on every node, and across its connections. 0 if it never sends a request twice.
-  virtual uint64_t lasting_id() const { return 0; }
-
-  // Whole frames, from link::Kind::kMessage on.
-  virtual void DeliverEvents(std::string_view frames) = 0;
-
-  // The body of a script that EVALSHA may run, good until the next call. Null if there is none. `sha` is in lower case.
-  virtual const std::string* FindScript(std::string_view sha) = 0;
-
- private:
-  friend class Outbox;
-  Buffer undelivered_;
-};
+// Names an origin: a router's link, or a standalone node's front end. An id is never used again, so one that has
+// outlived its origin finds nothing. See origins.h.
+enum class OriginId : uint32_t { kNone };
 
 struct ClientKey {
-  Origin* origin = nullptr;
+  OriginId origin = OriginId::kNone;
   uint32_t client = 0;  // the origin's number for it
 
   auto operator<=>(const ClientKey&) const = default;
@@ -45,7 +23,7 @@ struct ClientKey {
 
 struct Caller {
   ClientKey who;
-  uint32_t request = 0;
+  uint32_t ticket = 0;               // the origin's number for the request
   SlotId slot = 0;                   // kManySlots if each key has its own, or if there are none
   uint8_t flags = 0;                 // link::Flag
   uint64_t waited = 0;               // milliseconds, if it is a blocking command that has waited on another node

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "common/commands/display.h"
+#include "common/commands/slot_need.h"
+#include "node/engine/blocking/remembered_answers.h"
 #include "node/engine/dispatch/engine_call.h"
+#include "node/engine/inspection/keyspace_stats.h"
 
 namespace ringcache {
 namespace {
-
-constexpr size_t kSmallBytes = 4 << 10;
 
 constexpr auto kKeyspaceHandlers = [] {
   std::array<KeyspaceHandler, kCommandCount> handlers{};
@@ -36,7 +36,7 @@ Engine::Engine(const Clock& clock, bool standalone, std::function<void()> wake)
     : clock_(clock),
       standalone_(standalone),
       wake_(std::move(wake)),
-      observers_(keyspace_, [this](const Request& request, const Caller& caller, Reply& reply) {
+      observers_(keyspace_, origins_, [this](const Request& request, const Caller& caller, Reply& reply) {
         Wait again;
         Dispatch(request, caller, Nesting::kTop, reply, &again);
       }) {}
@@ -48,14 +48,32 @@ void Engine::Configure(const Settings& settings) {
   observers_.tracker.SetLimits(settings.tracking_max_keys,
                                settings.maxmemory != 0 ? settings.maxmemory / 8 : kMostTrackingBytes);
   scripts_.set_busy_threshold(Millis(settings.busy_threshold_millis));
-  sampling_ = settings.slowlog_micros < 0 || settings.slowlog_micros >= 1000;
-  slow_ticks_ = MicrosToTicks(settings.slowlog_micros);
+  timer_.set_slow_micros(settings.slowlog_micros);
 }
 
-void Engine::Forget(Origin& origin) {
-  pending_waits_.Forget(origin);
-  scripts_.Forget(origin);
-  observers_.Forget(origin);
+void Engine::Serve(const SlotSet& slots, uint64_t term) {
+  const SlotSet before = keyspace_.served();
+  if (slots == before) return;
+  keyspace_.set_served(slots);
+  if ((before & ~slots).any()) {
+    observers_.waiters.RejectUnserved();
+    observers_.watches.EndUnserved();
+    observers_.tracker.InvalidateAll();
+    if (slots.none()) pending_waits_.RejectAll();
+  }
+  if (library_.is_home() && !before[kFunctionsSlot]) library_.BecomeHome(term);
+  FollowUp();
+}
+
+OriginId Engine::Add(Origin& origin) {
+  library_.Tell(origin);
+  return origins_.Add(origin);
+}
+
+void Engine::Remove(OriginId origin) {
+  origins_.Remove(origin);
+  pending_waits_.EndAllOf(origin);
+  observers_.EndAllOf(origin);
 }
 
 void Engine::Wake() {
@@ -82,7 +100,7 @@ void Engine::BeginBatch() {
   if (scripts_.busy() != Error::kNone) [[unlikely]]
     return;
   keyspace_.set_now(clock_.Now());
-  last_ticks_ = Ticks();
+  timer_.Restart();
 }
 
 Engine::Outcome Engine::Execute(const Request& request, const Caller& caller, Reply& reply) {
@@ -90,6 +108,22 @@ Engine::Outcome Engine::Execute(const Request& request, const Caller& caller, Re
     return ExecuteUnusual(request, caller, reply);
   Dispatch(request, caller, Nesting::kTop, reply);
   return Outcome::kAnswered;
+}
+
+Engine::Outcome Engine::ExecuteWithin(const BufferBudget& budget, const BufferBudget::Account* account,
+                                      const Request& request, const Caller& caller, Reply& reply) {
+  if (busy() || request.command->Has(kAllowBusy)) return Execute(request, caller, reply);
+  if ((request.command->flags & (kRead | kWrite | kRunsScripts)) != kRead) {
+    const bool waits = budget.full() && budget.Room(account) != SIZE_MAX;
+    return waits ? Outcome::kNoRoom : Execute(request, caller, reply);
+  }
+  const KeyspaceCounters before = keyspace_.counters();
+  reply.set_limit(budget.Room(account));
+  const Outcome outcome = Execute(request, caller, reply);
+  if (reply.needed() == 0) return outcome;
+  keyspace_.counters().hits = before.hits;
+  keyspace_.counters().misses = before.misses;
+  return Outcome::kNoRoom;
 }
 
 Engine::Outcome Engine::ExecuteUnusual(const Request& request, const Caller& caller, Reply& reply) {
@@ -107,18 +141,16 @@ Engine::Outcome Engine::ExecuteUnusual(const Request& request, const Caller& cal
     Wake();
     return Outcome::kSuspended;
   }
-  if (caller.waited != 0 && AnswerAgain(caller, reply)) return Outcome::kAnswered;
   Wait wait;
   Dispatch(request, caller, Nesting::kTop, reply, &wait);
-  if (reply.size() != 0) return Outcome::kAnswered;
+  if (reply.size() != 0 || reply.needed() != 0) return Outcome::kAnswered;
   if (pending_waits_.Has(caller.who)) {
     Wake();
     return Outcome::kWaiting;
   }
   if (!wait.words.empty() && !standalone_) {
-    const link::Header resolved{.client = caller.who.client, .request = caller.request, .kind = link::Kind::kResolved};
-    link::AppendFrame(observers_.outbox.To(*caller.who.origin), resolved,
-                      StoredRequest().AssignWords(wait.words).bytes);
+    const link::Header resolved{.client = caller.who.client, .ticket = caller.ticket, .kind = link::Kind::kResolved};
+    link::AppendFrame(origins_.EventsFor(caller.who.origin), resolved, StoredRequest().AssignWords(wait.words).bytes);
   }
   observers_.waiters.Add(request, caller, wait);
   return Outcome::kWaiting;
@@ -138,13 +170,13 @@ void Engine::Dispatch(const Request& request, const Caller& caller, Nesting nest
        .memory = memory_,
        .standalone = standalone_,
        .wait = wait,
-       .lines = &observers_.waiters.lines()},
+       .lock_waiters = &observers_.waiters.lock_waiters()},
       *this,
       caller,
       request};
   observers_.Attribute(caller.who, &command);
   activity_.Count(request, caller.slot);
-  const int weight = nesting != Nesting::kInScript ? StartTiming(request) : 0;
+  const int weight = nesting != Nesting::kInScript ? timer_.Start(request) : 0;
   // A transaction or a script has made room for all its commands.
   Status status;
   if (command.Has(kWrite) && nesting == Nesting::kTop) {
@@ -161,49 +193,36 @@ void Engine::Dispatch(const Request& request, const Caller& caller, Nesting nest
     status = kEngineHandlers[command.index()](call);
   }
   reply.Finish(status, command.name);
-  if (changed && journal_.on()) Record(request, caller, reply.bytes(), wait != nullptr);
+  if (changed && journal_.on()) Record(request, caller);
+  if (changed && wait != nullptr) [[unlikely]]
+    Remember(request, caller, reply.bytes());
 
-  if ((caller.flags & link::kTracked) != 0 && command.Has(kRead) && !command.Has(kRunsScripts) &&
-      caller.who.origin != nullptr) {
+  if ((caller.flags & link::kTracked) != 0 && command.Has(kRead) && !command.Has(kRunsScripts)) {
     command.keys.ForEach(request.args,
                          [&](std::string_view key, const KeyRun&) { observers_.tracker.Remember(key, caller.who); });
   }
   if (nesting == Nesting::kInScript) {
-    ++calls_in_scripts_[command.index()];
-  } else if (weight != 0 || reply.size() > kSmallBytes) {
-    CountTime(request, caller, std::max(weight, 1));
+    timer_.CountCallInScript(command);
+  } else {
+    timer_.Stop(request, caller.who, weight, reply.size());
   }
 }
 
-// Reading the clock stops the processor from overlapping commands. So of small commands that cannot be slow, only a
-// sample is timed. Returns how many calls this one stands for, or 0.
-inline int Engine::StartTiming(const Request& request) {
-  constexpr int kSampled = 16;
-  const Command& command = *request.command;
-  const bool quick =
-      (command.Has(kFast) || command.id == CommandId::kSet) && request.bytes.size() <= kSmallBytes && sampling_;
-  if (quick && untimed_[command.index()]++ % kSampled != 0) return 0;
-  last_ticks_ = Ticks();
-  return quick ? kSampled : 1;
+void Engine::Record(const Request& request, const Caller& caller) {
+  const uint8_t flags = caller.protocol() == Protocol::kResp3 ? kRanInResp3 : 0;
+  if (caller.slot == kManySlots)
+    return journal_.RecordSplitCommand(request.args, request.command->keys.runs[0].step, flags);
+  journal_.RecordCommand(caller.slot, request.args, flags);
 }
 
-// One that was not timed and had a large reply after all is charged for the few small ones before it too.
-void Engine::CountTime(const Request& request, const Caller& caller, int weight) {
-  const uint64_t now = Ticks();
-  const uint64_t ticks = now - std::exchange(last_ticks_, now);
-  ticks_[request.command->index()] += ticks * weight;
-  activity_.CountTime(ticks, weight);
-  if (ticks < slow_ticks_ || request.command->id == CommandId::kExec || caller.who.origin == nullptr) [[likely]]
-    return;
-  Buffer words;
-  Reply array(words, Protocol::kResp2);
-  WriteAbridged(request, array);
-  const auto micros = static_cast<uint32_t>(std::min<int64_t>(TicksToMicros(ticks), UINT32_MAX));
-  const link::Header header{.client = caller.who.client, .request = micros, .kind = link::Kind::kSlowCommand};
-  link::AppendFrame(observers_.outbox.To(*caller.who.origin), header, words.view());
+// With no journal too, since a router also sends a request again when only its link was cut.
+void Engine::Remember(const Request& request, const Caller& caller, std::string_view reply) {
+  if (reply.empty() || standalone_ || !MayBlock(request)) return;
+  if (const Origin* const origin = origins_.Find(caller.who.origin))
+    RememberAnswer(keyspace_, {origin->lasting_id(), caller.who.client, caller.ticket, caller.slot}, reply);
 }
 
-void Engine::OnNotice(const ClientKey& client, link::Notice notice) {
+void Engine::OnNotice(const ClientKey& client, link::Notice::What notice) {
   if (notice == link::Notice::kUnwatch) return void(observers_.watches.End(client));
   observers_.waiters.Unblock(client, notice);
   pending_waits_.Unblock(client, notice);
@@ -226,7 +245,7 @@ bool Engine::Maintain(Micros slice) {
       awake_ |= observers_.tracker.ShrinkSome();
       awake_ |= memory_.RelieveSome();
     } while (awake_ && SteadyNow() < end);
-    last_ticks_ = Ticks();
+    timer_.Restart();
   }
   FollowUp();
   return awake_;
@@ -236,6 +255,23 @@ Millis Engine::TimeToNextUpkeep() const {
   const UnixMillis deadline =
       std::min(observers_.waiters.first_deadline().value_or(INT64_MAX), pending_waits_.first_deadline());
   return std::clamp(Millis(deadline - clock_.Now() + 1), Millis(1), kUpkeepPeriod);
+}
+
+void Engine::Report(Stats& stats) {
+  peak_memory_ = std::max(peak_memory_, memory_.used());
+  stats.Add("used_memory_peak", peak_memory_);
+  stats.Add("used_memory_lua", scripts_.interpreter().used_memory());
+  ReportMemory(memory_, stats);
+  ReportKeyspace(keyspace_, clock_.Now(), stats);
+  ReportObservers(observers_, stats);
+  durability_->Report(stats);
+  timer_.Report(stats);
+}
+
+void Engine::ResetCounters() {
+  keyspace_.counters() = {.changes = keyspace_.counters().changes};
+  timer_.ResetCounters();
+  peak_memory_ = 0;
 }
 
 }  // namespace ringcache

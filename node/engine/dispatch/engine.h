@@ -1,22 +1,22 @@
 // Runs commands on the keyspace, and its upkeep in between. It does no I/O, and belongs to one thread.
 #pragma once
 
-#include <array>
 #include <functional>
 #include <span>
 
+#include "common/base/buffer_budget.h"
 #include "common/base/clock.h"
 #include "common/cluster/settings.h"
 #include "common/commands/request_batch.h"
 #include "common/link/stats.h"
 #include "node/engine/blocking/key_observers.h"
 #include "node/engine/blocking/pending_waits.h"
+#include "node/engine/dispatch/command_timer.h"
 #include "node/engine/dispatch/durability.h"
 #include "node/engine/inspection/activity.h"
 #include "node/engine/replay/replayer.h"
-#include "node/engine/scripting/function_shelf.h"
+#include "node/engine/scripting/script_library.h"
 #include "node/engine/scripting/script_runner.h"
-#include "node/engine/scripting/script_store.h"
 #include "node/journal/journal.h"
 #include "node/store/expirer.h"
 #include "node/store/memory_limit.h"
@@ -32,6 +32,7 @@ class Engine {
     kAnswered,
     kWaiting,    // for its keys; the reply goes to the origin later
     kSuspended,  // a long script; likewise, and the client's next commands must wait for it
+    kNoRoom,     // for its reply. It has not run, and is to be tried again when the budget has Room for Reply::needed
   };
   enum class Nesting : uint8_t { kTop, kInTransaction, kInScript };
 
@@ -45,8 +46,8 @@ class Engine {
   MemoryLimit& memory() { return memory_; }
   KeyObservers& observers() { return observers_; }
   ScriptRunner& scripts() { return scripts_; }
-  FunctionShelf& functions() { return functions_; }
-  ScriptStore& script_store() { return script_store_; }
+  ScriptLibrary& library() { return library_; }
+  Origins& origins() { return origins_; }
   Prefetcher& prefetcher() { return prefetcher_; }
   Activity& activity() { return activity_; }
   PendingWaits& pending_waits() { return pending_waits_; }
@@ -62,10 +63,8 @@ class Engine {
   // Sets the slots that clients may reach. Whoever waits on, watches or tracks any other is told.
   void Serve(const SlotSet& slots, uint64_t term = 0);
 
-  // Takes up the scripts and functions in the notes of kFunctionsSlot, as Serve does when it gains that slot.
-  void OpenLibrary(uint64_t term);
-  bool keeps_functions() const { return keyspace_.Serves(kFunctionsSlot); }
-  void KeepScript(std::string_view body);
+  // For a standalone node, once its journal is loaded. Serve does this when it gains kFunctionsSlot.
+  void OpenLibrary(uint64_t term) { library_.BecomeHome(term); }
 
   // Before a write, which the disk may have no room for.
   Status AdmitWrite(size_t bytes) { return durability_->Admit(journal_.open_bytes() + bytes); }
@@ -75,9 +74,9 @@ class Engine {
     memory_.TidyAfter(effects.size());
   }
 
-  // An origin is added before its first request, and forgotten before it is destroyed.
-  void Add(Origin& origin);
-  void Forget(Origin& origin);
+  // An origin is added before its first request. Removing it ends its clients' waits, watches and subscriptions.
+  OriginId Add(Origin& origin);
+  void Remove(OriginId origin);
 
   // A batch is announced request by request, begun, and then executed. Announcing only makes it faster.
   // The commands of a batch all see the time at which it began.
@@ -102,16 +101,21 @@ class Engine {
   // FollowUp must come next, once the reply is in its place.
   Outcome Execute(const Request& request, const Caller& caller, Reply& reply);
 
+  // Likewise, for when the budget is tight. A read runs only if its reply fits. Nobody can tell the size of any other
+  // reply before it is too late, so those wait only while the budget is full.
+  Outcome ExecuteWithin(const BufferBudget& budget, const BufferBudget::Account* account, const Request& request,
+                        const Caller& caller, Reply& reply);
+
   // Serves the waiters that the command has made ready, and delivers its events.
   void FollowUp() {
     if (scripts_.busy() == Error::kNone && observers_.waiters.Serve()) [[unlikely]]
       Wake();
-    observers_.outbox.Deliver();
+    origins_.DeliverEvents();
     if (!keyspace_.reaper().empty()) [[unlikely]]
       Wake();
   }
 
-  void OnNotice(const ClientKey& client, link::Notice notice);
+  void OnNotice(const ClientKey& client, link::Notice::What notice);
 
   // Runs a command's handler. Only a command that is given `wait` may wait.
   void Dispatch(const Request& request, const Caller& caller, Nesting nesting, Reply& reply, Wait* wait = nullptr);
@@ -131,10 +135,8 @@ class Engine {
   }
   void AnnounceAll(const Request& request, SlotId slot, std::string_view member);
   Outcome ExecuteUnusual(const Request& request, const Caller& caller, Reply& reply);
-  void Record(const Request& request, const Caller& caller, std::string_view reply, bool may_wait);
-  bool AnswerAgain(const Caller& caller, Reply& reply);
-  int StartTiming(const Request& request);
-  void CountTime(const Request& request, const Caller& caller, int weight);
+  void Record(const Request& request, const Caller& caller);
+  void Remember(const Request& request, const Caller& caller, std::string_view reply);
   void Wake();
 
   const Clock& clock_;
@@ -145,22 +147,17 @@ class Engine {
   MemoryLimit memory_{keyspace_};
   Expirer expirer_{keyspace_};
   Prefetcher prefetcher_;
+  Origins origins_;
   KeyObservers observers_;
   Journal journal_{keyspace_, [this](size_t bytes) { return AdmitWrite(bytes); }};
   Durability* durability_ = nullptr;
   Replayer replayer_{*this};
-  PendingWaits pending_waits_;
+  PendingWaits pending_waits_{origins_};
   Activity activity_{keyspace_};
   size_t peak_memory_ = 0;
-  uint64_t last_ticks_ = 0;
-  uint64_t slow_ticks_ = UINT64_MAX;
-  bool sampling_ = true;
-  std::array<uint8_t, kCommandCount> untimed_{};
-  std::array<uint64_t, kCommandCount> ticks_{};
-  std::array<uint64_t, kCommandCount> calls_in_scripts_{};  // sessions count the others
+  CommandTimer timer_{activity_, origins_};
   ScriptRunner scripts_{*this};
-  FunctionShelf functions_{scripts_.interpreter(), keyspace_, observers_.outbox};
-  ScriptStore script_store_{keyspace_, observers_.outbox};
+  ScriptLibrary library_{scripts_.interpreter(), keyspace_, origins_};
 };
 
 }  // namespace ringcache

@@ -1,4 +1,4 @@
-// The engine's own strings, which it keeps among a slot's notes so that they are journaled and move with the slot.
+// Strings that the engine keeps for itself, in a hidden table of a slot. So they are journaled, and move with the slot.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,7 @@
 namespace ringcache {
 
 // The first bytes of their names.
-enum class InternalKey : char { kAnswer = 'a', kFunctions = 'f', kScript = 's' };
+enum class InternalKey : char { kAnswer = 'a', kLargeAnswer = 'A', kFunctions = 'f', kFlush = 'F', kScript = 's' };
 
 class InternalKeys {
  public:

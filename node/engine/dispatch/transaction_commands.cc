@@ -1,4 +1,4 @@
-// WATCH, and EXEC in the packed form that common/session/connection/transaction.h describes.
+// WATCH, and EXEC in the packed form that common/commands/packed_transaction.h describes.
 #include <vector>
 
 #include "node/engine/dispatch/engine_call.h"

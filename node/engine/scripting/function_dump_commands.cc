@@ -27,7 +27,7 @@ bool LoadAllOrNone(Interpreter& interpreter, const std::vector<std::string>& sou
 
 Status FunctionDump(EngineCall& call) {
   std::vector<std::string> sources;
-  for (const auto& [name, library] : call.engine.functions().Current().libraries()) sources.push_back(library.source);
+  for (const auto& [name, library] : call.engine.library().Current().libraries()) sources.push_back(library.source);
   return call.reply.Bulk(rdb::LibrariesPayload(sources));
 }
 
@@ -43,7 +43,7 @@ Status FunctionRestore(EngineCall& call) {
   if (restored->has_other_records) return Error::kPayloadNotFunctions;
   if (!restored->fault.empty()) return call.reply.Fail(Error::kPayloadFormat, restored->fault);
 
-  Interpreter& interpreter = call.engine.functions().Current();
+  Interpreter& interpreter = call.engine.library().Current();
   std::vector<std::string> names;
   for (const std::string& source : restored->sources) {
     const auto name = lua::ReadLibraryName(source, call.reply);
@@ -61,7 +61,7 @@ Status FunctionRestore(EngineCall& call) {
   }
   for (const auto& [name, source] : displaced) interpreter.DeleteLibrary(name);
   if (LoadAllOrNone(interpreter, restored->sources, names, call.reply)) {
-    call.engine.functions().CountChange();
+    call.engine.library().PublishVersion();
     return call.reply.Ok();
   }
   Buffer unread;

@@ -1,6 +1,4 @@
 // EVAL, SCRIPT, FCALL and FUNCTION.
-#include <algorithm>
-
 #include "common/base/digest.h"
 #include "common/base/glob.h"
 #include "node/engine/dispatch/engine_call.h"
@@ -19,15 +17,11 @@ Status RunProgram(EngineCall& call, const Program& program, ArgList keys) {
   return call.engine.scripts().RunProgram(program, keys, call.args.Rest(), call.caller, read_only, call.reply);
 }
 
-// If it does not compile, writes why and has the origin forget it.
-const Program* Compile(EngineCall& call, std::string_view sha, std::string_view body) {
-  Interpreter& interpreter = call.engine.scripts().interpreter();
-  const Program* program = interpreter.FindScript(sha);
-  if (program == nullptr) program = interpreter.Compile(sha, body, call.reply);
-  if (Origin* const origin = call.caller.who.origin; program == nullptr && origin != nullptr) {
-    link::AppendFrame(call.engine.observers().outbox.To(*origin), {.kind = link::Kind::kBadScript}, sha);
-  }
-  return program;
+// Makes a script that came with EVAL known to the whole cluster.
+void Learn(EngineCall& call, const std::string& sha, std::string_view body) {
+  ScriptLibrary& library = call.engine.library();
+  if (!library.is_home()) return library.Offer(call.caller.who.origin, sha, body);
+  if (!library.index().contains(sha) && call.engine.AdmitWrite(body.size()).ok()) library.Store(sha, body, false);
 }
 
 Status KillRunning(EngineCall& call, bool function) {
@@ -63,24 +57,21 @@ Status Eval(EngineCall& call) {
   const auto body = call.args.Text();
   const ArgList keys = ReadKeys(call.args, Error::kNotInteger);
   RETURN_IF_ERROR(call.args.status());
-  const Program* const program = Compile(call, Sha1Hex(body), body);
-  return program != nullptr ? RunProgram(call, *program, keys) : Status();
+  const std::string sha = Sha1Hex(body);
+  const Program* const program = call.engine.library().Compile(sha, body, call.reply);
+  if (program == nullptr) return {};
+  Learn(call, sha, body);
+  return RunProgram(call, *program, keys);
 }
 
 Status EvalRo(EngineCall& call) { return Eval(call); }
 
-// The origin is asked even for a script that is compiled here, since SCRIPT FLUSH is its business.
 Status EvalSha(EngineCall& call) {
   const auto given = call.args.Text();
   if (given.size() != kSha1Digits) return Error::kScriptUnknown;
   const ArgList keys = ReadKeys(call.args, Error::kNotInteger);
   RETURN_IF_ERROR(call.args.status());
-  char digits[kSha1Digits];
-  const std::string_view sha(digits, std::ranges::transform(given, digits, [](char c) { return ToLower(c); }).out);
-  const std::string* const body = call.caller.who.origin != nullptr ? call.caller.who.origin->FindScript(sha) : nullptr;
-  if (body == nullptr) return Error::kScriptUnknown;
-  // The origin may not have heard yet that it does not compile.
-  const Program* const program = Compile(call, sha, *body);
+  const Program* const program = call.engine.library().Find(given);
   return program != nullptr ? RunProgram(call, *program, keys) : Error::kScriptUnknown;
 }
 
@@ -89,23 +80,23 @@ Status EvalShaRo(EngineCall& call) { return EvalSha(call); }
 Status ScriptLoad(EngineCall& call) {
   const auto body = call.args.Text();
   const std::string sha = Sha1Hex(body);
-  if (Compile(call, sha, body) == nullptr) return {};
+  if (call.engine.library().Compile(sha, body, call.reply) == nullptr) return {};
   RETURN_IF_ERROR(call.engine.AdmitWrite(body.size()));
-  call.engine.script_store().Keep(body, true);
+  call.engine.library().Store(sha, body, true);
   return call.reply.Bulk(sha);
 }
 
 Status ScriptFlush(EngineCall& call) {
   if (!call.args.empty()) call.args.Either("sync", "async");
   if (!call.args.Finish().ok()) return Error::kScriptFlushMode;
-  call.engine.script_store().Flush();
+  call.engine.library().FlushScripts();
   return call.reply.Ok();
 }
 
 Status ScriptKill(EngineCall& call) { return KillRunning(call, false); }
 
 Status FCall(EngineCall& call) {
-  const Program* const function = call.engine.functions().Current().FindFunction(call.args.Text());
+  const Program* const function = call.engine.library().Current().FindFunction(call.args.Text());
   if (function == nullptr) return Error::kFunctionUnknown;
   const ArgList keys = ReadKeys(call.args, Error::kKeyCountUnreadable);
   RETURN_IF_ERROR(call.args.status());
@@ -121,14 +112,14 @@ Status FunctionLoad(EngineCall& call) {
   for (; call.args.size() > 1; replace = true) {
     if (!call.args.Take("replace")) return call.reply.Fail(Error::kLoadOption, call.args.Text());
   }
-  FunctionShelf& shelf = call.engine.functions();
-  if (shelf.Current().LoadLibrary(call.args.Text(), replace, call.reply)) shelf.CountChange();
+  ScriptLibrary& library = call.engine.library();
+  if (library.Current().LoadLibrary(call.args.Text(), replace, call.reply)) library.PublishVersion();
   return {};
 }
 
 Status FunctionDelete(EngineCall& call) {
-  if (!call.engine.functions().Current().DeleteLibrary(call.args.Text())) return Error::kLibraryUnknown;
-  call.engine.functions().CountChange();
+  if (!call.engine.library().Current().DeleteLibrary(call.args.Text())) return Error::kLibraryUnknown;
+  call.engine.library().PublishVersion();
   return call.reply.Ok();
 }
 
@@ -136,9 +127,9 @@ Status FunctionFlush(EngineCall& call) {
   if (call.args.size() > 1) return call.reply.Fail(Error::kSubcommandSyntax, call.request.args[1], "FUNCTION");
   if (!call.args.empty()) call.args.Either("sync", "async", Error::kFunctionFlushMode);
   RETURN_IF_ERROR(call.args.Finish());
-  call.engine.functions().Current();
-  call.engine.functions().DeleteAll();
-  call.engine.functions().CountChange();
+  call.engine.library().Current();
+  call.engine.library().DeleteFunctions();
+  call.engine.library().PublishVersion();
   return call.reply.Ok();
 }
 
@@ -156,7 +147,7 @@ Status FunctionList(EngineCall& call) {
     }
   }
   size_t count = 0;
-  for (const auto& [name, library] : call.engine.functions().Current().libraries()) {
+  for (const auto& [name, library] : call.engine.library().Current().libraries()) {
     if (pattern && !GlobMatch(*pattern, ToLower(name))) continue;
     WriteLibrary(name, library, with_code, call.reply);
     ++count;
@@ -168,7 +159,7 @@ Status FunctionList(EngineCall& call) {
 Status FunctionStats(EngineCall& call) {
   ScriptRunner& scripts = call.engine.scripts();
   if (scripts.busy() == Error::kBusyScript) return scripts.busy();
-  if (scripts.busy() == Error::kNone) call.engine.functions().Current();
+  if (scripts.busy() == Error::kNone) call.engine.library().Current();
   size_t functions = 0;
   for (const auto& [name, library] : scripts.interpreter().libraries()) functions += library.functions.size();
   call.reply.Map(2);

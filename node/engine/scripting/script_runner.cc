@@ -72,12 +72,7 @@ void ScriptRunner::Resume() {
   busy_ = Error::kNone;
   const Buffer reply = std::move(reply_);
   request_.Clear();
-  if (Origin* const origin = caller_.who.origin)
-    origin->DeliverReply(caller_.who.client, caller_.request, reply.view());
-}
-
-void ScriptRunner::Forget(Origin& origin) {
-  if (caller_.who.origin == &origin) caller_.who.origin = nullptr;
+  engine_.origins().DeliverReply(caller_.who, caller_.ticket, reply.view());
 }
 
 Status ScriptRunner::RunProgram(const Program& program, ArgList keys, ArgList arguments, const Caller& caller,
@@ -145,12 +140,11 @@ std::optional<bool> ScriptRunner::MayCall(ArgList words) {
 }
 
 void ScriptRunner::Deny(const Denial& denial, Reply& reply) {
-  if (Origin* const origin = caller_.who.origin; origin != nullptr && run_.denials < kMostDenialsTold) {
+  if (run_.denials < kMostDenialsTold) {
     ++run_.denials;
-    const link::Header header{
-        .client = caller_.who.client, .kind = link::Kind::kCallDenied, .flags = static_cast<uint8_t>(denial.reason)};
-    link::AppendWords(engine_.observers().outbox.To(*origin), header,
-                      {user_->name, denial.object.substr(0, kMostDeniedBytes)});
+    link::AppendFrameOfWords(engine_.origins().EventsFor(caller_.who.origin), {.client = caller_.who.client},
+                             link::CallDenied{static_cast<uint8_t>(denial.reason)},
+                             {user_->name, denial.object.substr(0, kMostDeniedBytes)});
   }
   denial.Write(user_->name, reply);
   reply.Fail(Error::kCallDenied, reply.bytes().substr(reply.bytes().find(' ') + 1));
@@ -186,7 +180,6 @@ Status ScriptRunner::CallChecked(const Request& request, Reply& reply) {
     return command.Has(kStateless) ? RunStateless(request, engine_.clock(), reply) : Select(request.args[1], reply);
 
   run_.wrote |= command.Has(kWrite);
-  caller.who = caller_.who;  // its link may have gone while the script was suspended
   engine_.Dispatch(request, caller, Engine::Nesting::kInScript, reply);
   return {};
 }

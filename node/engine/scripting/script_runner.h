@@ -34,7 +34,6 @@ class ScriptRunner final : private ScriptHost {
   // Returns false if it is suspended. Resume then goes on for a slice, and delivers the reply in the end.
   bool Start(const Request& request, const Caller& caller, Reply& reply);
   void Resume();
-  void Forget(Origin& origin);
 
   // From a handler, on the fiber.
   Status RunProgram(const Program& program, ArgList keys, ArgList arguments, const Caller& caller, bool read_only,

@@ -25,8 +25,7 @@ class RouterServer::Instance final : private ControlPlane {
         group_({.address = address}) {
     while (!TryStore([&] { store_.Load(); })) Sleep(100ms);
     for (EventLoop& loop : loops_) {
-      Router& router =
-          routers_.emplace_back(group_, loop, static_cast<ControlPlane&>(*this), functions_, SettingTexts());
+      Router& router = routers_.emplace_back(group_, loop, static_cast<ControlPlane&>(*this), scripts_, SettingTexts());
       subscriptions_.push_back(
           store_.Watch([&loop, &router](const MapPointer& map) { loop.Post([&router, map] { router.Follow(map); }); }));
     }
@@ -91,7 +90,7 @@ class RouterServer::Instance final : private ControlPlane {
   std::optional<Listener> listener_;
   Protection no_protection_;
   FrontEndGroup group_;
-  FunctionCopy functions_;
+  ScriptMirror scripts_;
   std::deque<Router> routers_;
   MapFeed feed_;
   std::vector<MapStore::Subscription> subscriptions_;

@@ -1,4 +1,4 @@
-#include "common/session/connection/request_log.h"
+#include "router/routing/request_log.h"
 
 #include <string>
 #include <vector>
@@ -21,7 +21,7 @@ RC_GTEST_PROP(RequestLog, ListsTheUnansweredRequestsInOrderAndKeepsLittleElse, (
     if (unanswered.empty() || (replies.size() < depth && random.Below(3) != 0)) {
       const auto& [ticket, bytes] = unanswered.emplace_back(
           replies.Push({}), std::string(random.Below(kMostBytes), static_cast<char>('a' + step % 26)));
-      log.Add({.request = ticket}, bytes);
+      log.Add({.ticket = ticket}, bytes);
     } else {
       const auto chosen = unanswered.begin() + static_cast<ptrdiff_t>(random.Below(unanswered.size()));
       replies.Complete(chosen->first, {}, out);
@@ -29,7 +29,7 @@ RC_GTEST_PROP(RequestLog, ListsTheUnansweredRequestsInOrderAndKeepsLittleElse, (
     }
     decltype(unanswered) listed;
     log.ForEachUnanswered([&](const link::Frame& frame) {
-      listed.emplace_back(Ticket{frame.header().request}, frame.body());
+      listed.emplace_back(Ticket{frame.header().ticket}, frame.body());
       return true;
     });
     RC_ASSERT(listed == unanswered);

@@ -1,9 +1,10 @@
-// One client's requests as the frames that were sent for them, kept so that a router can send them again.
+// One client's requests as the frames that were sent for them, kept so that they can be sent again.
 //
 // It runs beside the client's ReplyQueue, and may hold requests that have been answered: they go only when their room
-// is needed, so a reply costs it nothing.
+// is needed, so a reply costs it nothing. A link borrows a large request from here, and does not copy it.
 #pragma once
 
+#include "common/base/loan.h"
 #include "common/link/frame.h"
 #include "common/session/connection/reply_queue.h"
 
@@ -12,16 +13,21 @@ namespace ringcache {
 class RequestLog {
  public:
   explicit RequestLog(const ReplyQueue& replies) : replies_(replies) {}
+  ~RequestLog() { lender_.Recall(); }
 
-  // `header.request` is the queue's latest ticket.
-  void Add(const link::Header& header, std::string_view request) {
+  // `header.ticket` is the queue's latest. Returns the copy of the request, which lender() lends.
+  std::string_view Add(const link::Header& header, std::string_view request) {
     if (replies_.size() == 1) {
+      lender_.Recall();
       frames_.Clear();
     } else if (frames_.room() < sizeof(header) + request.size()) [[unlikely]] {
+      lender_.Recall();
       DropDelivered();
     }
     link::AppendFrame(frames_, header, request);
+    return frames_.view().substr(frames_.size() - request.size());
   }
+  Lender& lender() { return lender_; }
 
   // Calls visit(frame) in order for each request whose reply is still to come, until that returns false.
   // `visit` may complete requests.
@@ -29,28 +35,32 @@ class RequestLog {
   void ForEachUnanswered(Visit visit) const {
     std::string_view rest = frames_.view();
     while (const link::Frame frame{rest}) {
-      if (replies_.Find(frame.header().request) != nullptr && !visit(frame)) return;
+      if (replies_.Find(frame.header().ticket) != nullptr && !visit(frame)) return;
       rest.remove_prefix(frame.size());
     }
   }
 
   size_t capacity_bytes() const { return frames_.capacity(); }
+  size_t footprint() const { return frames_.footprint(); }
 
-  // If nothing is awaited, gives back its memory unless that is at most `keep` bytes.
-  void Trim(size_t keep) {
-    if (replies_.empty()) frames_.Clear(keep);
+  // Gives back its memory if nothing is awaited.
+  void Trim() {
+    if (!replies_.empty()) return;
+    lender_.Recall();
+    frames_.Release();
   }
 
  private:
   void DropDelivered() {
     while (const link::Frame frame{frames_.view()}) {
-      if (replies_.Holds(frame.header().request)) return;
+      if (replies_.Holds(frame.header().ticket)) return;
       frames_.Consume(frame.size());
     }
   }
 
   const ReplyQueue& replies_;
   Buffer frames_;
+  Lender lender_;
 };
 
 }  // namespace ringcache

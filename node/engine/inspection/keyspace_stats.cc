@@ -1,0 +1,44 @@
+#include "node/engine/inspection/keyspace_stats.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/process.h"
+
+namespace ringcache {
+
+void ReportMemory(const MemoryLimit& memory, Stats& stats) {
+  stats.Add("used_memory", memory.used());
+  stats.Add("used_memory_rss", ResidentBytes());
+  stats.Add("used_memory_startup", memory.footprint());
+  stats.Add("used_memory_dataset", heap::Used());
+  stats.Add("maxmemory", memory.limit());
+}
+
+void ReportKeyspace(Keyspace& keyspace, UnixMillis now, Stats& stats) {
+  stats.Add("lazyfree_pending_objects", keyspace.reaper().pending());
+  const KeyspaceCounters& counters = keyspace.counters();
+  stats.Add("keyspace_hits", counters.hits);
+  stats.Add("keyspace_misses", counters.misses);
+  stats.Add("expired_keys", counters.expired);
+  stats.Add("evicted_keys", counters.evicted);
+  for (int database = 0; database < kDatabaseCount; ++database) {
+    const auto& [keys, census] = keyspace.totals(database);
+    if (keys == 0) continue;
+    stats.Add(fmt::format("keys:db{}", database), keys);
+    stats.Add(fmt::format("expiring:db{}", database), int64_t{census.expiring});
+    stats.Add(fmt::format("ttl_seconds:db{}", database),
+              std::max<int64_t>(0, census.due_seconds - now / 1000 * census.expiring));
+  }
+}
+
+void ReportObservers(const KeyObservers& observers, Stats& stats) {
+  stats.Add("blocked_clients", observers.waiters.size());
+  stats.Add("tracking_total_keys", observers.tracker.size());
+  stats.Add("pubsub_channels_max", observers.topics.of(link::Topic::kChannel).size());
+  stats.Add("pubsub_patterns_max", observers.topics.of(link::Topic::kPattern).size());
+  stats.Add("pubsubshard_channels_max", observers.topics.of(link::Topic::kShardChannel).size());
+}
+
+}  // namespace ringcache

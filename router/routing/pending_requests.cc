@@ -1,0 +1,164 @@
+#include "router/routing/pending_requests.h"
+
+#include <algorithm>
+
+namespace ringcache {
+
+inline link::Header PendingRequests::HeaderFor(Ticket ticket, SlotId slot) const {
+  return {.client = session_.handle(),
+          .ticket = ticket,
+          .slot = slot,
+          .kind = link::Kind::kCommand,
+          .flags = session_.RequestFlags()};
+}
+
+Scatter* PendingRequests::ScatterOf(Ticket ticket) const {
+  const auto* const scattered = std::get_if<Scattered>(&StateOf(ticket));
+  return scattered != nullptr ? &context_.scatters[*scattered] : nullptr;
+}
+
+std::optional<PendingRequests::Unsent> PendingRequests::SendToSlot(const Request& request, SlotNeed slot) {
+  const ShardId shard = links_.ShardFor(slot);
+  Peer* const peer = links_.Serving(shard);
+  const Ticket ticket = session_.Expect(request, peer != nullptr ? RequestState(InFlight{peer->index}) : Parked());
+  const link::Header header = HeaderFor(ticket, slot.value_or(kManySlots));
+  const std::string_view logged = log_.Add(header, request.bytes);
+  if (peer == nullptr) [[unlikely]]
+    return Unsent{ticket, shard};
+  if (request.command->NeedsLua()) context_.scripts.Tell(*peer);
+  if (logged.size() < link::kChunkSize) [[likely]] {
+    peer->Send(header, request.bytes);
+  } else {
+    peer->SendBorrowed(header, logged, log_.lender());
+  }
+  return std::nullopt;
+}
+
+std::optional<PendingRequests::Unsent> PendingRequests::SendScattered(const Request& request) {
+  const Scattered state = context_.scatters.Take();
+  const Ticket ticket = session_.Expect(request, state);
+  const link::Header header = HeaderFor(ticket, kManySlots);
+  log_.Add(header, request.bytes);
+  context_.scatters[state].Plan(request, header.flags, links_.placement());
+  return SendPieces(ticket);
+}
+
+// Sends all the unsent pieces, or none if one of their shards is down. So a command that fails for that reason has had
+// no effect. But a script can be killed without the other shards.
+std::optional<PendingRequests::Unsent> PendingRequests::SendPieces(Ticket ticket) {
+  Scatter& scatter = *ScatterOf(ticket);
+  for (Scatter::Piece& piece : scatter.pieces()) {
+    if (!piece.unsent() || links_.Serving(piece.shard) != nullptr) continue;
+    if (!scatter.takes_any_answer()) return Unsent{ticket, piece.shard};
+    piece.peer = Scatter::kUnreachable;
+    const bool last = scatter.unanswered() == 1;
+    DeliverPiece(ticket, piece.peer, ShardError(Error::kShardDown, piece.shard));
+    if (last) return std::nullopt;
+  }
+  const link::Header header{.client = session_.handle(),
+                            .ticket = ticket,
+                            .slot = kManySlots,
+                            .kind = scatter.kind(),
+                            .flags = scatter.flags()};
+  for (Scatter::Piece& piece : scatter.pieces()) {
+    if (!piece.unsent()) continue;
+    Peer& peer = *links_.Serving(piece.shard);
+    piece.peer = peer.index;
+    peer.Send(header, piece.bytes.view());
+  }
+  return std::nullopt;
+}
+
+std::optional<PendingRequests::Unsent> PendingRequests::DeliverPiece(Ticket ticket, uint32_t peer,
+                                                                     std::string_view reply) {
+  Scatter& scatter = *ScatterOf(ticket);
+  session_.output().PushesFollow(ticket);
+  scattered_reply_bytes_ += reply.size();
+  if (scatter.Answer(*scatter.SentTo(peer), reply)) return MergePieces(ticket);
+  if (reply.size() > BufferBudget::kSmall) session_.Recount();
+  return std::nullopt;
+}
+
+std::optional<PendingRequests::Unsent> PendingRequests::MergePieces(Ticket ticket) {
+  Buffer& merged = context_.merged;
+  if (!ScatterOf(ticket)->Merge(links_.placement(), merged)) return SendPieces(ticket);
+  Conclude(ticket, merged.view(), merged.size() > link::kChunkSize ? &merged : nullptr);
+  merged.Clear();
+  return std::nullopt;
+}
+
+void PendingRequests::Conclude(Ticket ticket, std::string_view reply, Buffer* holder) {
+  if (const auto* const scattered = std::get_if<Scattered>(&StateOf(ticket))) {
+    scattered_reply_bytes_ -= context_.scatters[*scattered].reply_bytes();
+    context_.scatters.Return(*scattered);
+  }
+  session_.Complete(ticket, reply, holder);
+}
+
+bool PendingRequests::IsParked(Ticket ticket) const {
+  if (Scatter* const scatter = ScatterOf(ticket))
+    return std::ranges::any_of(scatter->pieces(), &Scatter::Piece::unsent);
+  return std::holds_alternative<Parked>(StateOf(ticket));
+}
+
+bool PendingRequests::IsInFlight(Ticket ticket) const {
+  if (Scatter* const scatter = ScatterOf(ticket))
+    return std::ranges::any_of(scatter->pieces(), &Scatter::Piece::in_flight);
+  return std::holds_alternative<InFlight>(StateOf(ticket));
+}
+
+bool PendingRequests::HasPartlyRun(Ticket ticket) const {
+  Scatter* const scatter = ScatterOf(ticket);
+  return scatter != nullptr && CommandOf(session_.replies().Find(ticket)->command).Has(kWrite) &&
+         std::ranges::any_of(scatter->pieces(), &Scatter::Piece::answered);
+}
+
+void PendingRequests::TakeBack(Ticket ticket, uint32_t peer) {
+  if (Scatter* const scatter = ScatterOf(ticket)) {
+    scatter->SentTo(peer)->peer = Scatter::kUnsent;
+  } else {
+    session_.output().replies().SetState(ticket, Parked());
+  }
+}
+
+ShardId PendingRequests::ShardAwaitedBy(const link::Frame& logged, std::optional<ShardId> suspect) {
+  const SlotId slot = logged.header().slot;
+  Scatter* const scatter = ScatterOf(logged.header().ticket);
+  if (scatter == nullptr) return links_.ShardFor(slot != kManySlots ? SlotNeed(slot) : std::nullopt);
+  scatter->PlanAgain(ParseWhole(logged.body(), context_.words), links_.placement());
+  const auto rank = [&](const Scatter::Piece& piece) {
+    return std::tuple(!piece.unsent(), piece.shard != suspect,
+                      piece.unsent() && links_.Serving(piece.shard) != nullptr);
+  };
+  return std::ranges::min_element(scatter->pieces(), {}, rank)->shard;
+}
+
+bool PendingRequests::Resend(const link::Frame& logged, ShardId shard, Millis waited, std::string_view resolved) {
+  const link::Header header = logged.header();
+  if (ScatterOf(header.ticket) != nullptr) return !SendPieces(header.ticket);
+  Peer* const peer = links_.Serving(shard);
+  if (peer == nullptr) return false;
+  session_.output().replies().SetState(header.ticket, InFlight{peer->index});
+  std::string scripts;
+  if (CommandOf(session_.replies().Find(header.ticket)->command).NeedsLua()) {
+    context_.scripts.Tell(*peer);
+    scripts = context_.scripts.BodiesFor(ParseWhole(logged.body(), context_.words));
+  }
+  const link::Reissue reissue{.waited_millis = static_cast<uint64_t>(waited.count()),
+                              .scripts_size = static_cast<uint32_t>(scripts.size()),
+                              .shard = shard};
+  peer->Send(header, reissue, scripts, resolved.empty() ? logged.body() : resolved);
+  return true;
+}
+
+void PendingRequests::Notify(Ticket ticket, link::Notice::What what) const {
+  if (const auto* const sent = std::get_if<InFlight>(&StateOf(ticket))) {
+    links_.Find(sent->peer)->Notify(session_.handle(), what);
+  } else if (Scatter* const scatter = ScatterOf(ticket)) {
+    for (const Scatter::Piece& piece : scatter->pieces()) {
+      if (piece.in_flight()) links_.Find(piece.peer)->Notify(session_.handle(), what);
+    }
+  }
+}
+
+}  // namespace ringcache

@@ -1,0 +1,92 @@
+// The requests of one session whose replies are still to come, and where each is. It sends them, sends them again, and
+// passes their replies on. When to send one again is for ClientRoute to say.
+//
+// A frame names its client by the session's handle and its request by the ticket, and the session's reply queue has
+// each request's state. So a link keeps no table of its own, and a reply is copied without being parsed.
+#pragma once
+
+#include <optional>
+
+#include "common/session/connection/session.h"
+#include "router/routing/request_log.h"
+#include "router/routing/routing_context.h"
+
+namespace ringcache {
+
+class PendingRequests {
+ public:
+  // A request that is parked because this shard is down.
+  struct Unsent {
+    Ticket ticket;
+    ShardId shard;
+  };
+
+  PendingRequests(RoutingContext& context, Session& session)
+      : context_(context), links_(context.links), session_(session), log_(session.replies()) {}
+
+  Session& session() const { return session_; }
+  RequestLog& log() { return log_; }
+  const RequestLog& log() const { return log_; }
+  size_t scattered_reply_bytes() const { return scattered_reply_bytes_; }
+
+  std::optional<Unsent> SendToSlot(const Request& request, SlotNeed slot);
+  std::optional<Unsent> SendScattered(const Request& request);
+
+  // Whether the reply to the ticket, or to a piece of it, is to come from that peer.
+  bool Awaits(Ticket ticket, uint32_t peer) const {
+    const ReplyQueue::Awaited* const awaited = session_.replies().Find(ticket);
+    if (awaited == nullptr) return false;
+    if (const auto* const sent = std::get_if<InFlight>(&awaited->state)) [[likely]]
+      return sent->peer == peer;
+    Scatter* const scatter = ScatterOf(ticket);
+    return scatter != nullptr && scatter->SentTo(peer) != nullptr;
+  }
+
+  // The rest is for tickets whose replies are still to come. A scattered request can be parked and in flight at once.
+  bool IsParked(Ticket ticket) const;
+  bool IsInFlight(Ticket ticket) const;
+
+  // Takes the peer's reply. If that was to the last piece of one step of a SCAN, the next step is sent.
+  std::optional<Unsent> Deliver(Ticket ticket, uint32_t peer, std::string_view reply, Buffer* holder = nullptr) {
+    if (!std::holds_alternative<InFlight>(StateOf(ticket))) [[unlikely]]
+      return DeliverPiece(ticket, peer, reply);
+    session_.Complete(ticket, reply, holder);
+    return std::nullopt;
+  }
+
+  // Answers a request of which nothing is in flight.
+  void Conclude(Ticket ticket, std::string_view reply, Buffer* holder = nullptr);
+
+  // Parks what was sent to the peer.
+  void TakeBack(Ticket ticket, uint32_t peer);
+
+  // For a parked request, by the map of the moment. If it needs several shards, this is `suspect` if that is one of
+  // them, or else one that is down.
+  ShardId ShardAwaitedBy(const link::Frame& logged, std::optional<ShardId> suspect);
+
+  // After that. Returns false if a shard is down. A blocking command has the time that it has waited, and may have
+  // other words than it had at first.
+  bool Resend(const link::Frame& logged, ShardId shard, Millis waited = {}, std::string_view resolved = {});
+
+  // Whether it is a write of which some pieces have been answered.
+  bool HasPartlyRun(Ticket ticket) const;
+
+  // To the nodes that have the request, or a piece of it.
+  void Notify(Ticket ticket, link::Notice::What what) const;
+
+ private:
+  const RequestState& StateOf(Ticket ticket) const { return session_.replies().Find(ticket)->state; }
+  Scatter* ScatterOf(Ticket ticket) const;
+  link::Header HeaderFor(Ticket ticket, SlotId slot) const;
+  std::optional<Unsent> SendPieces(Ticket ticket);
+  std::optional<Unsent> DeliverPiece(Ticket ticket, uint32_t peer, std::string_view reply);
+  std::optional<Unsent> MergePieces(Ticket ticket);
+
+  RoutingContext& context_;
+  const Links& links_;
+  Session& session_;
+  RequestLog log_;
+  size_t scattered_reply_bytes_ = 0;
+};
+
+}  // namespace ringcache

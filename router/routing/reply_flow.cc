@@ -1,0 +1,86 @@
+#include "router/routing/reply_flow.h"
+
+#include <algorithm>
+
+#include "common/session/front_end.h"
+
+namespace ringcache {
+
+void ReplyFlow::MarkDue(uint32_t peer) {
+  if (std::ranges::count(due_, peer) == 0) due_.push_back(peer);
+}
+
+void ReplyFlow::FindDue() {
+  for (uint32_t peer = 0; peer < uncredited_.size(); ++peer) Count(peer, 0);
+}
+
+bool ReplyFlow::OnLargeReply(Session& session, Peer& peer, Ticket ticket, size_t size, std::string_view first_bytes) {
+  if (large_.contains(peer.index) || first_bytes.size() >= size) return false;
+  LargeReply& reply = large_[peer.index] = {
+      .ticket = ticket, .size = size, .received = first_bytes.size(), .pulled = first_bytes.size()};
+  reply.bytes.Append(first_bytes);
+  Hold(reply, first_bytes.size());
+  session.output().PushesFollow(ticket);
+  PullWaiting(session);
+  return true;
+}
+
+void ReplyFlow::PullWaiting(Session& session) {
+  ClientMemory& memory = session.front_end().memory();
+  for (auto& [peer, reply] : large_) {
+    if (session.closed()) {
+      reply.bytes.Release();
+      Hold(reply, 0);
+    } else if (reply.admitted) {
+      continue;
+    } else if (const size_t missing = reply.size - reply.received; memory.budget().Room(&session.account()) < missing) {
+      memory.Wait(session, missing);
+      session.Recount();
+      continue;
+    } else {
+      reply.bytes.Reserve(missing);
+      Hold(reply, reply.size);
+      session.Recount();
+    }
+    if (!std::exchange(reply.admitted, true)) Pull(*links_.Find(peer), reply);
+  }
+}
+
+// Enough is asked for to keep the link busy, and little enough that other clients' replies are not long behind it.
+void ReplyFlow::Pull(Peer& peer, LargeReply& reply) const {
+  const size_t wanted = std::min<size_t>(reply.size, reply.received + link::Window::kWide);
+  if (wanted == reply.pulled) return;
+  peer.Send({.client = handle_}, link::Pull{static_cast<uint32_t>(wanted - std::exchange(reply.pulled, wanted))});
+}
+
+bool ReplyFlow::OnPart(const Session& session, Peer& peer, Ticket ticket, std::string_view bytes) {
+  const auto found = large_.find(peer.index);
+  if (found == large_.end()) return false;
+  LargeReply& reply = found->second;
+  if (reply.ticket != ticket || bytes.size() > reply.size - reply.received) return false;
+  if (!session.closed()) reply.bytes.Append(bytes);
+  reply.received += bytes.size();
+  // A node that says goodbye sends the rest without being asked.
+  reply.pulled = std::max(reply.pulled, reply.received);
+  if (reply.admitted) Pull(peer, reply);
+  return true;
+}
+
+std::optional<Buffer> ReplyFlow::TakeWhole(uint32_t peer) {
+  const auto found = large_.find(peer);
+  if (found == large_.end() || found->second.received != found->second.size) return std::nullopt;
+  Count(peer, found->second.size);
+  Hold(found->second, 0);
+  return std::move(large_.extract(found).mapped().bytes);
+}
+
+std::optional<Ticket> ReplyFlow::OnLost(uint32_t peer) {
+  if (peer < uncredited_.size()) uncredited_[peer] = 0;
+  std::erase(due_, peer);
+  const auto lost = large_.extract(peer);
+  if (!lost) return std::nullopt;
+  Hold(lost.mapped(), 0);
+  return lost.mapped().ticket;
+}
+
+}  // namespace ringcache
