@@ -138,7 +138,7 @@ def test_a_slow_reader_of_a_value_larger_than_the_budget_is_not_closed_and_holds
 def test_large_requests_wait_their_turn(setup):
     server = setup(128, 8)
     request, clients = encode(["SET", "k", bytes(4 * MB)]), server.clients(80)
-    with server.front_growing_at_most(100):
+    with server.front_growing_at_most(1.15 * 128 if server.front in server.nodes else 8 + 56):
         assert in_parallel(clients, lambda client: client.raw(request) or client.read()) == ["OK"] * 80
     server.assert_nodes_within_limit()
     assert server.evicted() == 0
