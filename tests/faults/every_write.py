@@ -109,12 +109,12 @@ class Writer:
             ["LOCK.RELEASE", lock, dice.choice("ab")], ["CL.THROTTLE", rate, 5, 1, 100_000],
             ["SET", text, "a"], ["DELEX", text, "IFEQ", dice.choice("ab")], ["DELIFEQ", text, dice.choice("ab")],
             ["FUNCTION", "LOAD", "REPLACE", library], ["DEL", entry], ["CACHE.FETCH", entry, LONG, 0],
-            ["DUMP", dice.choice((source, f"{{large}}target{dice.randrange(3)}"))], ["FUNCTION", "DUMP"]])
+            ["DUMP", dice.one_of(source, f"{{large}}target{dice.randrange(3)}")], ["FUNCTION", "DUMP"]])
         commands: list[Command] = [["FUNCTION", "RESTORE", libraries, "REPLACE"]]
         if isinstance(fetched, list) and dice.chance(0.8):
             commands.append(["CACHE.FILL", entry, fetched[1], dice.value(), LONG])
         if isinstance(value, bytes):
-            commands.append(["RESTORE", dice.key(), dice.choice((0, LONG)), value, "REPLACE"])
+            commands.append(["RESTORE", dice.key(), dice.one_of(0, LONG), value, "REPLACE"])
         if dice.mode is not Mode.STANDALONE:  # a cluster takes no other form of it
             commands.append(["SWAPDB", 0, 0])
         self._send(commands)

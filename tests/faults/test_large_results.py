@@ -17,7 +17,7 @@ STORES = {"ZADD": ["ZUNIONSTORE", "{z}all", 2, "{z}a", "{z}b"], "SADD": ["SUNION
 def add_sources(client, count, add="ZADD", padding=0):
     """Two keys with `count` different members between them."""
     for start in range(0, count, 2000):
-        rows = [(number * 7919 % 100_003, b"%d" % number + b"x" * padding) for number in range(start, start + 2000)]
+        rows = [(number, b"%d" % number + b"x" * padding) for number in range(start, start + 2000)]
         words = [word for row in rows for word in (row if add == "ZADD" else row[1:])]
         client.must(add, "{z}a" if start < count // 2 else "{z}b", *words)
 
