@@ -77,7 +77,8 @@ def test_counters_follow_what_clients_do(serve_with_http):
     assert scrape("commands_failed_total", command="incr") == 1 and scrape("error_replies_total", code="ERR") == 2
     assert scrape("access_denied_total", reason="auth") == 1
     assert (scrape(f"{prefix}keyspace_hits_total"), scrape(f"{prefix}keyspace_misses_total")) == (2, 1)
-    wait_until(lambda: Scrape(server)("cluster_node_keys" if prefix else "keys") == 1, "the key to be counted")
+    name, labels = ("cluster_node_keys", {"role": "primary"}) if prefix else ("keys", {})
+    wait_until(lambda: Scrape(server)(name, **labels) == 1, "the key to be counted")
 
 
 def test_latency_is_what_a_client_waits_but_not_for_keys(serve_with_http):
