@@ -56,13 +56,13 @@ class Activity::Sketch {
 
   struct Set {
     std::array<uint64_t, kWays> hashes;
-    std::array<uint64_t, kWays> counts;  // with what each key took over
+    std::array<uint64_t, kWays> counts;  // including the count of the key that each one replaced
   };
 
   UnixMillis began_ = 0;
   uint64_t all_uses_ = 0;
   std::array<Set, kSets> sets_{};
-  std::array<std::array<HotKeys::Key, kWays>, kSets> keys_;  // with only what was seen of each
+  std::array<std::array<HotKeys::Key, kWays>, kSets> keys_;  // only the uses that were sampled of each key itself
 };
 
 Activity::Activity(Keyspace& keyspace)
@@ -76,9 +76,10 @@ void Activity::Sample(const Request& request, SlotId slot) {
   constexpr uint32_t kLongestStride = 64;
   constexpr size_t kWordsPerKeyTaken = 32;
 
-  const uint64_t stands_for = stride_;
+  // This comes first. A sample that opens a second may be the first command after a pause, and stands only for itself.
   FollowClock();
-  // A script's own commands are counted.
+  const uint64_t stands_for = stride_;
+  // A script's keys are counted by the commands that it calls.
   if (const Command& command = *request.command; !command.Has(kRunsScripts)) {
     const size_t step = 1 + request.args.size() / kWordsPerKeyTaken;
     size_t passed = random_.Below(step);
@@ -89,9 +90,13 @@ void Activity::Sample(const Request& request, SlotId slot) {
     });
   }
   if (++samples_this_second_ % kSamplesPerStride == 0) stride_ = std::min(2 * stride_, kLongestStride);
-  // A fixed stride would see only some keys of a client that goes round a few.
-  countdown_ = 1 + random_.Below(2 * stride_ - 1);
-  counted_down_ += countdown_;
+  // The gap is random, since a fixed one would miss some of the keys of a client that cycles through a few.
+  SetCountdown(1 + random_.Below(2 * stride_ - 1));
+}
+
+void Activity::SetCountdown(uint32_t countdown) {
+  counted_down_ = commands() + countdown;
+  countdown_ = countdown;
 }
 
 void Activity::FollowClock() {
@@ -99,6 +104,7 @@ void Activity::FollowClock() {
   const UnixMillis now = keyspace_.now();
   if (std::exchange(second_, now / 1000) == now / 1000) return;
   stride_ = 1;
+  SetCountdown(1);
   samples_this_second_ = 0;
   const UnixMillis age = now - current_->began();
   if (age >= 0 && age < kPeriod) return;

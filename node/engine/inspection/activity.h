@@ -62,6 +62,9 @@ class Activity {
   // The least time that falls in the bucket.
   static uint64_t TicksOf(size_t bucket) { return bucket < 4 ? bucket : (4 + bucket % 4) << (bucket / 4 - 1); }
 
+  // Starts each second by sampling every command. Call it often, also while no command comes.
+  void FollowClock();
+
   // Over the last 10 to 20 seconds.
   HotKeys Hottest(size_t count);
 
@@ -69,7 +72,7 @@ class Activity {
   class Sketch;
 
   void Sample(const Request& request, SlotId slot);
-  void FollowClock();
+  void SetCountdown(uint32_t countdown);
 
   uint32_t countdown_ = 1;
   uint32_t stride_ = 1;  // how many commands the next sample stands for

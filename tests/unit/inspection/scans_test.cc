@@ -205,6 +205,20 @@ TEST_F(ScanTest, AHotKeyStandsOutOfHeavyTrafficWhateverItsRhythm) {
   EXPECT_NEAR(static_cast<double>(hottest.keys.at(0).uses) / hottest.all_uses, 0.125, 0.06);
 }
 
+TEST_F(ScanTest, LightTrafficAfterABurstAndAPauseIsCountedExactly) {
+  std::string burst;
+  for (int i = 0; i < 20'000; ++i) burst += "GET burst\r\n";
+  Send(burst);
+  Pass(Millis(25'000));
+  Settle();
+  for (int i = 0; i < 600; ++i) {
+    if (i % 100 == 0) Pass(Millis(1000));
+    Run(fmt::format("GET key{}", i % 200));
+  }
+  const HotKeys hottest = engine().activity().Hottest(1);
+  EXPECT_EQ(std::pair(hottest.keys.at(0).uses, hottest.all_uses), std::pair(3UL, 600UL));
+}
+
 TEST_F(ScanTest, ATimeFallsInTheBucketThatNamesIt) {
   for (uint64_t ticks = 0; ticks < uint64_t{1} << 50; ticks += 1 + ticks / 7) {
     Activity activity(engine().keyspace());
