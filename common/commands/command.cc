@@ -4,6 +4,7 @@
 #include <array>
 #include <string>
 
+#include "common/base/failpoint.h"
 #include "common/base/text.h"
 #include "common/commands/geo_keys.h"
 #include "common/commands/key_finders.h"
@@ -14,13 +15,14 @@ namespace {
 using enum Route;
 
 constexpr Command kCommands[] = {
-#define COMMAND(id, name, arity, flags, keys, route, summary) \
-  {CommandId::k##id, name, arity, flags, keys, route, GROUP, summary},
+#define COMMAND(id, name, arity, flags, keys, route, ...) \
+  {CommandId::k##id, name, arity, flags, keys, route, GROUP, __VA_ARGS__},
 #define CONTAINER(id, name, arity, summary)                                        \
   {CommandId::k##id, name, arity, kContainer, NoKeys(), kSession, GROUP, summary}, \
       {CommandId::k##id##Help, name "|help", 2, 0, NoKeys(), kSession, GROUP, "Lists the subcommands."},
 #include "common/commands/all.def"
 };
+static_assert(std::ranges::max(kCommands, {}, &Command::level).level <= kHighestFeatureLevel);
 
 // A word's first and last four bytes with the case bit set, which is all of a word of up to eight letters.
 constexpr uint64_t Fold(std::string_view word) {
@@ -111,6 +113,15 @@ KeyUse Command::UseOf(const KeyRun& run, ArgList args) const {
   if (Has(kMayWrite)) return KeyUse::kReadWrite;
   return Has(kWrite) ? KeyUse::kWrite : KeyUse::kRead;
 }
+
+const std::array<FeatureLevel, kCommandCount> kCommandLevels = [] {
+  std::array<FeatureLevel, kCommandCount> levels{};
+  for (const Command& command : kCommands) {
+    const auto claimed = static_cast<FeatureLevel>(failpoint::Number("level-of-" + std::string(command.name)));
+    levels[command.index()] = claimed != 0 ? claimed : command.level;
+  }
+  return levels;
+}();
 
 std::span<const Command> AllCommands() { return kCommands; }
 

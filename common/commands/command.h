@@ -2,10 +2,12 @@
 // handler, so the router and the node share it. The rows are in the .def files beside this one.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
 
+#include "common/cluster/feature_level.h"
 #include "common/commands/key_spec.h"
 #include "common/resp/reply.h"
 #include "common/resp/request_parser.h"
@@ -74,6 +76,7 @@ struct Command {
   Route route;
   std::string_view group;
   std::string_view summary;
+  FeatureLevel level = kFirstFeatureLevel;  // a row gives a later one after its summary
 
   size_t index() const { return static_cast<size_t>(id); }
   constexpr bool Has(uint32_t any_of) const { return (flags & any_of) != 0; }
@@ -92,6 +95,12 @@ struct Command {
     return name_words == 2 && name.substr(0, name.find('|')) == parent.name;
   }
 };
+
+// The rows' levels, except where a failpoint such as "level-of-getdel=2" gives another.
+extern const std::array<FeatureLevel, kCommandCount> kCommandLevels;
+
+// A cluster below this level refuses the command where it enters: in a session or in a script.
+inline FeatureLevel LevelOf(const Command& command) { return kCommandLevels[command.index()]; }
 
 std::span<const Command> AllCommands();
 const Command& CommandOf(CommandId id);

@@ -52,7 +52,7 @@ class Membership::Worker {
       std::set<std::string> found;
       for (const Address& name : names_) {
         const std::vector<Address> addresses = ResolveName(name);
-        if (addresses.empty()) Complain(name, {grpc::StatusCode::UNAVAILABLE, "the name has no address"});
+        if (addresses.empty()) WarnOnce(name, {grpc::StatusCode::UNAVAILABLE, "the name has no address"});
         for (const Address& address : addresses) {
           found.insert(address.ToString());
           Subscriber& subscriber = subscribers[address.ToString()];
@@ -73,7 +73,7 @@ class Membership::Worker {
     try {
       do {
         const grpc::Status status = ReadMaps(router, streaming, stop);
-        if (!stop.stop_requested()) Heed(router, status);
+        if (!stop.stop_requested()) OnStreamEnd(router, status);
       } while (!expelled_ && Pause(stop, kRejoinPause));
     } catch (const std::exception& error) {
       const std::lock_guard lock(mutex_);
@@ -85,7 +85,7 @@ class Membership::Worker {
     grpc::ClientContext context;
     const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
     const auto stub = v1::Membership::NewStub(OpenChannel(router));
-    const auto stream = stub->Join(&context, Request());
+    const auto stream = stub->Register(&context, Request());
     for (v1::ClusterMap message; stream->Read(&message);) {
       if (!streaming.exchange(true)) {
         ++open_streams_;
@@ -96,7 +96,7 @@ class Membership::Worker {
     if (streaming.exchange(false)) {
       const std::lock_guard lock(mutex_);
       quiet_until_ = SteadyNow() + kTimeWithoutRouter;
-      complaints_.clear();
+      warned_.clear();
       --open_streams_;
     }
     return stream->Finish();
@@ -106,28 +106,34 @@ class Membership::Worker {
     const std::lock_guard lock(mutex_);
     v1::JoinRequest request;
     *request.mutable_node() = ToProto(self_);
+    request.mutable_node()->set_feature_level(OwnFeatureLevel());
     request.set_cluster_id(cluster_id_);
     request.set_epoch(epoch_);
     request.set_admitted(admitted_);
     return request;
   }
 
-  void Heed(const Address& router, const grpc::Status& status) {
+  void OnStreamEnd(const Address& router, const grpc::Status& status) {
     if (status.error_code() == grpc::StatusCode::ALREADY_EXISTS) throw Displaced();
     if (status.error_code() == grpc::StatusCode::NOT_FOUND) throw Forgotten();
-    // A node that is at work goes on, in case its own router comes back.
+    // A node that has been admitted keeps serving, in case a router with the right map comes back.
     if (status.error_code() == grpc::StatusCode::FAILED_PRECONDITION && !admitted_) {
       throw std::runtime_error(status.error_message());
     }
-    Complain(router, status);
+    if (status.error_code() == grpc::StatusCode::UNIMPLEMENTED) {
+      return WarnOnce(router,
+                      {status.error_code(),
+                       fmt::format("if that is a router, it is from before feature levels; {}", kUpgradeByStopping)});
+    }
+    WarnOnce(router, status);
   }
 
-  void Complain(const Address& router, const grpc::Status& status) {
+  void WarnOnce(const Address& router, const grpc::Status& status) {
     const std::lock_guard lock(mutex_);
     const bool refused = status.error_code() == grpc::StatusCode::FAILED_PRECONDITION;
     if (!refused && (connected() || SteadyNow() < quiet_until_)) return;
     const std::string hint(CredentialsHint(status));
-    if (!complaints_.emplace(router.ToString() + hint, status.error_code()).second) return;
+    if (!warned_.emplace(router.ToString() + hint, status.error_code()).second) return;
     log::Warning("no router at {} takes this node; trying until there is one: {}{}", router.ToString(),
                  status.error_message(), hint);
   }
@@ -159,7 +165,7 @@ class Membership::Worker {
     epoch_raised_.Ring();
   }
 
-  // Apart from the maps, since a failover must not wait for the disk.
+  // On a thread of its own, since a failover must not wait for the disk.
   void RecordEpochs(const std::stop_token& stop) {
     for (bool running = true; running;) {
       running = epoch_raised_.Sleep(stop, std::chrono::hours(1));
@@ -183,7 +189,7 @@ class Membership::Worker {
   std::atomic<bool> admitted_ = false;
   std::atomic<bool> expelled_ = false;
   std::atomic<int> open_streams_ = 0;
-  std::set<std::pair<std::string, grpc::StatusCode>> complaints_;  // logged since a stream ended, by router and cause
+  std::set<std::pair<std::string, grpc::StatusCode>> warned_;  // logged since a stream ended, by router and cause
   Instant quiet_until_ = SteadyNow() + kTimeWithoutRouter;
 
   Wakeup epoch_raised_;

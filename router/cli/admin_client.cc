@@ -53,6 +53,11 @@ ClusterStatus AdminClient::Status() {
     SetTimeout(context, std::chrono::seconds(3));
     v1::ClusterStatus reply;
     status = router->admin.GetStatus(&context, {}, &reply);
+    if (status.ok() && reply.map().feature_level() == kBeforeFeatureLevels) {
+      throw std::runtime_error(
+          fmt::format("the router at {} is from before feature levels; use the ringcache command of its own version",
+                      router->address.ToString()));
+    }
     if (status.ok()) {
       std::swap(router, routers_.front());
       return FromProto(reply);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "router/control/feature_levels.h"
+
 namespace ringcache {
 
 Decision Decide(const ClusterMap& map, const Observations& observations, WaitTimers& timers, Millis now) {
@@ -25,7 +27,10 @@ Decision Decide(const ClusterMap& map, const Observations& observations, WaitTim
   DecidePrimaries(draft, timers);
   DecideMoves(draft, timers);
   PlaceNodes(draft, timers);
-  if (draft.map.shards == map.shards && draft.map.moves == map.moves && draft.map.owners == map.owners) {
+  draft.map.feature_level = SharedFeatureLevel(draft.map);
+  if (draft.map.feature_level != map.feature_level) {
+    draft.Say("feature level {} is on, because every router and node has it", draft.map.feature_level);
+  } else if (draft.map.shards == map.shards && draft.map.moves == map.moves && draft.map.owners == map.owners) {
     return {std::nullopt, std::move(draft.events)};
   }
   ++draft.map.epoch;

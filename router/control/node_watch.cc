@@ -143,8 +143,9 @@ class NodeWatch::Streams {
       Judge(stream, Health::kDead);
       return stream.Abandon();
     }
-    // Until it follows a map, it has nothing to say.
-    if (state.epoch == 0) return;
+    // Until it follows a map, it has nothing to say. One from before feature levels is sent no maps, and so must count
+    // as silent; it may have been paused when the map was upgraded.
+    if (state.epoch == 0 || stream.node.feature_level == kBeforeFeatureLevels) return;
     stream.last_event = now_;
     news_ |= !SameButForStats(state, stream.seen.state);
     stream.seen.state = std::move(state);

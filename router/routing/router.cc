@@ -70,6 +70,7 @@ void Router::Follow(const MapPointer& map) {
   if (!map->nodes.empty()) settings.Apply(map->nodes.front().options);
   settings.Apply(options_);
   settings.Apply(map->settings);
+  settings.feature_level = map->feature_level;
   front_end_.Configure(settings);
 }
 

@@ -23,8 +23,8 @@ MembershipService::MembershipService(MapStore& store, NodeAgents& agents)
         changed_.notify_all();
       })) {}
 
-grpc::Status MembershipService::Join(grpc::ServerContext* context, const v1::JoinRequest* request,
-                                     grpc::ServerWriter<v1::ClusterMap>* stream) {
+grpc::Status MembershipService::Register(grpc::ServerContext* context, const v1::JoinRequest* request,
+                                         grpc::ServerWriter<v1::ClusterMap>* stream) {
   try {
     if (grpc::Status status = Admit(*request, *context); !status.ok()) return status;
   } catch (const std::exception& error) {
@@ -39,14 +39,20 @@ grpc::Status MembershipService::Join(grpc::ServerContext* context, const v1::Joi
   return grpc::Status::CANCELLED;
 }
 
+grpc::Status MembershipService::Join(grpc::ServerContext* /*context*/, const v1::JoinRequest* /*request*/,
+                                     grpc::ServerWriter<v1::ClusterMap>* /*stream*/) {
+  return {grpc::StatusCode::FAILED_PRECONDITION,
+          fmt::format("this node is from before feature levels, and the router is newer; {}", kUpgradeByStopping)};
+}
+
 grpc::Status MembershipService::Admit(const v1::JoinRequest& request, const grpc::ServerContext& context) {
   const MapPointer cached = store_.Latest();
-  if (IsListed(request, *cached) && Vet(request, *cached).ok()) return grpc::Status::OK;
+  if (IsListed(request, *cached) && CheckJoin(request, *cached).ok()) return grpc::Status::OK;
 
   const Member node = FromProto(request.node());
   grpc::Status verdict;
   const MapChange change = ChangeMap(store_, [&](const ClusterMap& map) {
-    verdict = Vet(request, map);
+    verdict = CheckJoin(request, map);
     // A process that died while it waited here must not displace its successor.
     if (context.IsCancelled()) verdict = grpc::Status::CANCELLED;
     return verdict.ok() ? WithNode(map, node) : map;
@@ -59,7 +65,7 @@ grpc::Status MembershipService::Admit(const v1::JoinRequest& request, const grpc
   return verdict;
 }
 
-grpc::Status MembershipService::Vet(const v1::JoinRequest& request, const ClusterMap& map) {
+grpc::Status MembershipService::CheckJoin(const v1::JoinRequest& request, const ClusterMap& map) {
   if (!request.cluster_id().empty() && request.cluster_id() != map.cluster_id) {
     return {grpc::StatusCode::FAILED_PRECONDITION,
             fmt::format("this node's --dir belongs to cluster {}, but the router serves cluster {}",
@@ -70,12 +76,15 @@ grpc::Status MembershipService::Vet(const v1::JoinRequest& request, const Cluste
             fmt::format("this node has seen epoch {}, but the router's map has {}; was an old one restored?",
                         request.epoch(), map.epoch)};
   }
+  if (const FeatureLevel level = request.node().feature_level(); level < map.feature_level)
+    return {grpc::StatusCode::FAILED_PRECONDITION, DescribeLowLevel("this node", level, map.feature_level)};
   if (IsListed(request, map)) return grpc::Status::OK;
   const Member* const listed = map.FindNode(request.node().id());
   if (listed == nullptr) {
     return request.admitted() ? grpc::Status(grpc::StatusCode::NOT_FOUND, "that node was forgotten") : grpc::Status::OK;
   }
-  // A process that was replaced holds stale keys, and a copy of a live node would displace all of that one's.
+  // A process that has been replaced holds stale keys. A process started from a copy of a live node's directory would
+  // take that node's place, and its keys would be lost.
   if (request.admitted() || agents_.IsAlive(*listed)) {
     return {grpc::StatusCode::ALREADY_EXISTS, "another process is that node"};
   }

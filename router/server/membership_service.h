@@ -16,12 +16,14 @@ class MembershipService final : public v1::Membership::Service {
  public:
   MembershipService(MapStore& store, NodeAgents& agents);
 
+  grpc::Status Register(grpc::ServerContext* context, const v1::JoinRequest* request,
+                        grpc::ServerWriter<v1::ClusterMap>* stream) override;
   grpc::Status Join(grpc::ServerContext* context, const v1::JoinRequest* request,
                     grpc::ServerWriter<v1::ClusterMap>* stream) override;
 
  private:
   grpc::Status Admit(const v1::JoinRequest& request, const grpc::ServerContext& context);
-  grpc::Status Vet(const v1::JoinRequest& request, const ClusterMap& map);
+  grpc::Status CheckJoin(const v1::JoinRequest& request, const ClusterMap& map);
   std::shared_ptr<const v1::ClusterMap> AwaitEpoch(uint64_t epoch);
 
   MapStore& store_;

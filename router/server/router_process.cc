@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <stdexcept>
 #include <thread>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "common/base/process.h"
 #include "common/commands/acl_file.h"
 #include "common/options/server_options.h"
+#include "router/control/feature_levels.h"
 #include "router/control/map_changes.h"
 #include "router/server/store_options.h"
 
@@ -37,6 +39,9 @@ RouterProcess::RouterProcess(const Options& options, const Security& security)
               .exposed = security.clients_exposed()}) {
   const SettingTexts settings = ReadSettings(options, Setting::Holder::kFrontEnd);
   OpenCluster(*store_, options);
+  if (const FeatureLevel level = store_->Latest()->feature_level; level > OwnFeatureLevel())
+    throw std::runtime_error(DescribeLowLevel("this router", OwnFeatureLevel(), level));
+  Persevere([&] { UpgradeOldMap(*store_, agents_, group_.facts().RouterId()); });
   EditSettings(*store_, [&](SettingTexts& stored) { AdoptAclFile(settings, stored); });
   control_loop_.OnSignals({SIGINT, SIGTERM, kSupervisorGoneSignal}, [this](int) { Stop(); });
   for (EventLoop& loop : loops_) {
@@ -45,6 +50,7 @@ RouterProcess::RouterProcess(const Options& options, const Security& security)
         store_->Watch([&loop, &router](const MapPointer& map) { loop.Post([&router, map] { router.Follow(map); }); }));
   }
   subscriptions_.push_back(store_->Watch([this](const MapPointer& map) { peer_routers_.Follow(*map); }));
+  subscriptions_.push_back(store_->Watch([this](const MapPointer& map) { StopIfOutdated(*map); }));
   controller_ = std::make_unique<Controller>(*store_);
   admin_ = std::make_unique<AdminServer>(Address{options.Text("bind"), options.Port("admin-port")}, *store_, agents_,
                                          *controller_, std::vector{peer_service_.get(), relay_.service()});
@@ -55,7 +61,8 @@ RouterProcess::RouterProcess(const Options& options, const Security& security)
               .address = {host, listener_->port()},
               .admin_address = {host, admin_->port()},
               .pid = getpid(),
-              .options = settings};
+              .options = settings,
+              .feature_level = OwnFeatureLevel()};
   self.options[kHttpPortOption] = std::to_string(monitor_.port());
   Persevere([&] { registry_ = std::make_unique<RouterRegistry>(*store_, self); });
   group_.NumberClientsFrom(registry_->first_epoch());
@@ -78,7 +85,17 @@ void RouterProcess::Run() {
   for (EventLoop& loop : loops_) threads.emplace_back([&loop] { loop.Run(); });
   control_loop_.Run();
   for (EventLoop& loop : loops_) loop.Stop();
+  if (!fault_.empty()) throw std::runtime_error(fault_);
   log::Info("stopped");
+}
+
+// The level can pass a running router only while the others take it for dead.
+void RouterProcess::StopIfOutdated(const ClusterMap& map) {
+  if (map.feature_level <= OwnFeatureLevel()) return;
+  control_loop_.Post([this, level = map.feature_level] {
+    fault_ = DescribeLowLevel("this router", OwnFeatureLevel(), level);
+    if (!stopping_) Stop();
+  });
 }
 
 // Clients first get the replies that they are owed, unless that takes too long or there is a second signal.

@@ -4,6 +4,7 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "common/options/security.h"
@@ -22,11 +23,12 @@ class RouterProcess final : private ControlPlane {
  public:
   RouterProcess(const Options& options, const Security& security);
 
-  // Until a signal stops it.
+  // Until a signal stops it. Throws if the cluster's feature level passes this router's.
   void Run();
 
  private:
   void Stop();
+  void StopIfOutdated(const ClusterMap& map);
   void Configure(SettingsEdit edit, std::function<void(const std::string&)> done) override;
   void AskWhetherBusy(const Member& node, std::function<void()> busy) override;
 
@@ -37,6 +39,7 @@ class RouterProcess final : private ControlPlane {
   EventLoop control_loop_;  // may block, for the disk or for nodes
   Timer stop_timer_{control_loop_};
   bool stopping_ = false;
+  std::string fault_;  // why it stops, unless by a signal
   std::deque<EventLoop> loops_;
   std::optional<Listener> listener_;
   FrontEndGroup group_;
