@@ -1,5 +1,5 @@
 // Memory for the Lua VM. A short script allocates a dozen small objects and the collector frees them by the thousand,
-// so freed small blocks wait here for reuse. What waits is bounded, and all else goes straight back to malloc.
+// so freed small blocks are kept on free lists, up to a bound. All others go straight back to malloc.
 #pragma once
 
 #include <algorithm>
@@ -29,17 +29,17 @@ class BlockCache {
     void* const block = free_[size_class];
     if (block == nullptr) return std::malloc(size_class * kStep);
     free_[size_class] = Load<void*>(block);
-    __builtin_prefetch(free_[size_class]);  // it was freed a whole cycle of the collector ago
-    waiting_ -= size_class * kStep;
+    __builtin_prefetch(free_[size_class]);  // freed a whole collection ago, so not in the cache
+    cached_ -= size_class * kStep;
     return block;
   }
 
   void Free(void* block, size_t size) {
-    if (size > kMaxSmall || waiting_ >= kMaxWaiting) return std::free(block);
+    if (size > kMaxSmall || cached_ >= kMaxCached) return std::free(block);
     const size_t size_class = ClassOf(size);
     Store(block, free_[size_class]);
     free_[size_class] = block;
-    waiting_ += size_class * kStep;
+    cached_ += size_class * kStep;
   }
 
   void* Resize(void* block, size_t old_size, size_t size) {
@@ -54,12 +54,12 @@ class BlockCache {
  private:
   static constexpr size_t kStep = 16;
   static constexpr size_t kMaxSmall = 256;
-  static constexpr size_t kMaxWaiting = 512 << 10;
+  static constexpr size_t kMaxCached = 512 << 10;
 
   static size_t ClassOf(size_t size) { return (size + kStep - 1) / kStep; }
 
   std::array<void*, kMaxSmall / kStep + 1> free_{};
-  size_t waiting_ = 0;
+  size_t cached_ = 0;
 };
 
 }  // namespace ringcache::lua

@@ -6,11 +6,12 @@
 
 #include "common/base/numbers.h"
 #include "common/resp/reply_reader.h"
+#include "node/script/machine.h"
 
 namespace ringcache::lua {
 namespace {
 
-// Writing cannot be interrupted, and a few tables that hold each other many times stand for any number of values.
+// Writing a reply cannot be interrupted, and a few tables that refer to each other many times can expand to any size.
 constexpr size_t kMaxValues = 16 << 20;
 constexpr int kSlotsPerLevel = 5;
 constexpr size_t kFormatSize = 3;  // of a verbatim string
@@ -99,6 +100,7 @@ void PushReply(lua_State* lua, std::string_view bytes) {
 
 void PushError(lua_State* lua, std::string_view text) {
   text = UpToNul(text);
+  Machine::Of(lua).CheckRoom(lua, 2 * text.size());
   const size_t space = text.find(' ');
   const std::string_view code = space == std::string_view::npos ? kErrorCode : text.substr(0, space + 1);
   PushTagged(lua, "err", std::string(code).append(TrimLineEnds(text.substr(space + 1))));
@@ -114,7 +116,7 @@ const std::array<ResultWriter::Tag, 7> ResultWriter::kTags = {{
     {"set", LUA_TTABLE, &ResultWriter::WriteSet},
 }};
 
-ResultWriter::ResultWriter(lua_State* lua) : lua_(lua) {
+ResultWriter::ResultWriter(lua_State* lua) : lua_(lua), machine_(Machine::Of(lua)) {
   for (size_t i = 0; i < kTags.size(); ++i) {
     lua_pushstring(lua, kTags[i].name);
     tag_names_[i] = luaL_ref(lua, LUA_REGISTRYINDEX);
@@ -129,11 +131,21 @@ void ResultWriter::Write(Protocol script_protocol, Reply& reply) {
   WriteValue();
 }
 
+// The reply is built in a buffer of its own, and then copied to the connection's.
+void ResultWriter::CheckRoom(size_t more_bytes) { machine_.CheckRoom(lua_, 2 * (reply_->size() + more_bytes)); }
+
+std::string_view ResultWriter::TextToWrite() {
+  const std::string_view text = TextAt(lua_, -1);
+  CheckRoom(text.size());
+  return text;
+}
+
 // Pops the value.
 void ResultWriter::WriteValue() {
+  CheckRoom(0);
   if (++values_ > kMaxValues) RaiseTable(lua_, Error::kLuaReplyTooLong, kMaxValues);
   switch (lua_type(lua_, -1)) {
-    case LUA_TSTRING: reply_->Bulk(TextAt(lua_, -1)); break;
+    case LUA_TSTRING: reply_->Bulk(TextToWrite()); break;
     case LUA_TNUMBER: reply_->Integer(Truncate(lua_tonumber(lua_, -1))); break;
     case LUA_TBOOLEAN: WriteBoolean(lua_toboolean(lua_, -1) != 0); break;
     case LUA_TTABLE: WriteTable(); break;
@@ -189,13 +201,13 @@ void ResultWriter::WriteLine(std::string_view kind, std::string_view text) {
 }
 
 bool ResultWriter::WriteError() {
-  const std::string_view text = UpToNul(TextAt(lua_, -1));
+  const std::string_view text = UpToNul(TextToWrite());
   WriteLine("-", text.substr(0, text.find_last_not_of("\r\n") + 1));
   return true;
 }
 
 bool ResultWriter::WriteStatus() {
-  reply_->Simple(UpToNul(TextAt(lua_, -1)));
+  reply_->Simple(UpToNul(TextToWrite()));
   return true;
 }
 
@@ -206,9 +218,9 @@ bool ResultWriter::WriteDouble() {
 
 bool ResultWriter::WriteBigNumber() {
   if (reply_->resp3()) {
-    WriteLine("(", TextAt(lua_, -1));
+    WriteLine("(", TextToWrite());
   } else {
-    reply_->Bulk(OneLine(TextAt(lua_, -1)));
+    reply_->Bulk(OneLine(TextToWrite()));
   }
   return true;
 }
@@ -217,12 +229,12 @@ bool ResultWriter::WriteVerbatim() {
   const bool has_format = PushField(lua_, -1, "format") == LUA_TSTRING;
   const bool usable = PushField(lua_, -2, "string") == LUA_TSTRING && has_format;
   if (usable && reply_->resp3()) {
-    const std::string_view text = TextAt(lua_, -1);
+    const std::string_view text = TextToWrite();
     std::string format(UpToNul(TextAt(lua_, -2).substr(0, kFormatSize)));
     format.resize(kFormatSize, ' ');
     reply_->Raw(fmt::format("={}\r\n{}:{}\r\n", kFormatSize + 1 + text.size(), format, text));
   } else if (usable) {
-    reply_->Bulk(TextAt(lua_, -1));
+    reply_->Bulk(TextToWrite());
   }
   lua_pop(lua_, 2);
   return usable;

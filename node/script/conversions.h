@@ -15,6 +15,8 @@ void PushReply(lua_State* lua, std::string_view bytes);
 // Pushes {err = text}, with "ERR" in front if the text is a single word.
 void PushError(lua_State* lua, std::string_view text);
 
+class Machine;
+
 class ResultWriter {
  public:
   explicit ResultWriter(lua_State* lua);
@@ -31,6 +33,8 @@ class ResultWriter {
   };
   static const std::array<Tag, 7> kTags;
 
+  void CheckRoom(size_t more_bytes);
+  std::string_view TextToWrite();  // the string on top, once there is room for it
   void WriteValue();
   void WriteBoolean(bool value);
   void WriteTable();
@@ -46,6 +50,7 @@ class ResultWriter {
   void WriteLine(std::string_view kind, std::string_view text);
 
   lua_State* lua_;
+  Machine& machine_;
   std::array<int, 7> tag_names_{};  // references, which spare hashing the names for each table
   Reply* reply_ = nullptr;
   Protocol script_protocol_ = Protocol::kResp2;

@@ -1,5 +1,5 @@
 // Replacements for the standard functions that catch errors, call back into a script, load code, or must give
-// other results or give them sooner.
+// Redis's results or be faster than LuaJIT's.
 #include <charconv>
 #include <cmath>
 #include <new>
@@ -113,7 +113,11 @@ int ToNumber(lua_State* lua) {
     number = lua_tonumberx(lua, 1, &converted);
     valid = converted != 0;
   }
-  valid ? lua_pushnumber(lua, number) : lua_pushnil(lua);
+  if (valid) {
+    lua_pushnumber(lua, number);
+  } else {
+    lua_pushnil(lua);
+  }
   return 1;
 }
 

@@ -22,8 +22,16 @@ constexpr const char* kLibraryChunk = "@user_function";
 // What may stay in the VM between runs, so that the next one has room.
 constexpr size_t kMaxRetained = lua::kMaxMemory / 2;
 
+// The same as shares of maxmemory: for compiled scripts, for what functions keep in their libraries' local variables,
+// for everything when a library is added, and for garbage.
+constexpr size_t kMaxmemoryPerCompiled = 32;
+constexpr size_t kMaxmemoryPerKept = 32;
+constexpr size_t kMaxmemoryPerRetained = 4;
+constexpr size_t kMaxmemoryPerGarbage = 64;
+constexpr size_t kLeastKept = 2 << 20;
+
 // The host of a library's top level, which has no way to call commands.
-class LoadTimer final : public ScriptHost {
+class LoadHost final : public ScriptHost {
  public:
   void Call(ArgList /*words*/, Reply& reply) override { reply.Fail(Error::kLuaNoGlobal, "call"); }
   std::optional<bool> MayCall(ArgList /*words*/) override { return false; }
@@ -69,7 +77,7 @@ class Interpreter::State {
     if (!flags) return nullptr;
     const uint64_t before = machine.ever_allocated();
     Program program{.name = std::string(sha), .flags = *flags};
-    const bool ok = machine.Protect(nullptr, [&] {
+    const bool ok = machine.Protect([&] {
       if (!lua::PushChunk(lua_, lua::WithoutHeader(body), kScriptChunk)) lua::Throw(lua_);
       sandbox_.EncloseScript();
       program.reference = luaL_ref(lua_, LUA_REGISTRYINDEX);
@@ -80,10 +88,11 @@ class Interpreter::State {
     return compiled;
   }
 
-  void Run(const Program& program, ArgList keys, ArgList arguments, ScriptHost& host, Reply& reply) {
+  void Run(const Program& program, ArgList keys, ArgList arguments, ScriptHost& host, MemorySource& memory,
+           Reply& reply) {
     redis_.protocol = Protocol::kResp2;
     bool returned = false;
-    const bool ok = machine.Protect(&host, [&] {
+    const bool ok = machine.Protect(host, &memory, [&] {
       lua_rawgeti(lua_, LUA_REGISTRYINDEX, program.reference);
       PushList(lua_, keys);
       PushList(lua_, arguments);
@@ -92,14 +101,21 @@ class Interpreter::State {
       returned = true;
       results_.Write(redis_.protocol, reply);
     });
-    if (!ok) returned ? reply.Fail(Error::kLuaOwnError, machine.failure().text) : WriteFailure(program, reply);
+    if (!ok && returned) {
+      reply.Fail(Error::kLuaOwnError, machine.failure().text);
+    } else if (!ok) {
+      WriteFailure(program, reply);
+    }
     sandbox_.Restore();
-    if (!machine.HasGrown()) return;
+    const size_t may_keep = std::max(maxmemory / kMaxmemoryPerKept, kLeastKept);
+    const size_t expected = loaded_bytes_ + scripts.bytes() + may_keep;
+    if (!machine.HasGrown() && !(program.is_function && machine.used() > expected + may_keep / 2)) return;
     Collect();
-    if (program.is_function && machine.used() > kMaxRetained) Restart(functions.at(program.name).library->second);
+    if (program.is_function && machine.used() > std::min(expected, kMaxRetained))
+      Restart(functions.at(program.name).library->second);
   }
 
-  bool LoadLibrary(std::string_view source, bool replace, Reply& reply) {
+  bool LoadLibrary(std::string_view source, bool replace, MemorySource* memory, Reply& reply) {
     const std::optional<std::string> name = lua::ReadLibraryName(source, reply);
     if (!name) return false;
     const auto old = libraries.find(*name);
@@ -110,13 +126,17 @@ class Interpreter::State {
 
     lua::Registrations registered{.bytes = library_bytes_ + source.size()};
     if (old != libraries.end()) registered.bytes -= BytesOf(old->second);
-    const bool ok = RunLibrary(source, registered, reply) && MayInstall(*name, registered.functions, reply);
+    const size_t most_retained =
+        std::min(kMaxRetained, memory != nullptr ? maxmemory / kMaxmemoryPerRetained : SIZE_MAX);
+    const bool ok =
+        RunLibrary(source, memory, registered, reply) && MayInstall(*name, registered.functions, most_retained, reply);
     if (ok) {
       DeleteLibrary(*name);
       const auto library =
           libraries.emplace(*name, Library{std::string(source), std::move(registered.functions)}).first;
       for (const Program& function : library->second.functions) functions[function.name] = {&function, library};
       library_bytes_ += BytesOf(library->second);
+      loaded_bytes_ = machine.used();
       reply.Bulk(*name);
     } else {
       Release(registered.functions);
@@ -143,6 +163,7 @@ class Interpreter::State {
   lua::CompiledScripts scripts{machine.lua()};
   Libraries libraries;
   std::map<std::string_view, Function, LessIgnoringCase> functions;
+  size_t maxmemory = SIZE_MAX;
 
  private:
   std::string_view FailureWithoutCode() const {
@@ -151,10 +172,14 @@ class Interpreter::State {
 
   Written WriteFailure(const Program& program, Reply& reply) {
     int line = machine.failure().line;
-    if (line == 0) {  // a tail call has replaced the program's frame, and most stand at the end
+    if (line == 0) {  // a tail call has replaced the program's frame; most tail calls are on its last line
       lua_Debug function{};
       lua_rawgeti(lua_, LUA_REGISTRYINDEX, program.reference);
-      lua_isfunction(lua_, -1) ? static_cast<void>(lua_getinfo(lua_, ">S", &function)) : lua_pop(lua_, 1);
+      if (lua_isfunction(lua_, -1)) {
+        lua_getinfo(lua_, ">S", &function);
+      } else {
+        lua_pop(lua_, 1);
+      }
       line = function.lastlinedefined;
     }
     return reply.Fail(Error::kLuaFailed, machine.failure().text, program.name,
@@ -162,12 +187,12 @@ class Interpreter::State {
   }
 
   // Runs a library's top level. On failure writes the error.
-  bool RunLibrary(std::string_view source, lua::Registrations& registered, Reply& reply) {
+  bool RunLibrary(std::string_view source, MemorySource* memory, lua::Registrations& registered, Reply& reply) {
     const lua::Override<lua::Registrations*> loading(redis_.registrations, &registered);
-    LoadTimer timer;
+    LoadHost host;
     bool compiled = false;
     sandbox_.SetLoading(true);
-    const bool ok = machine.Protect(&timer, [&] {
+    const bool ok = machine.Protect(host, memory, [&] {
       compiled = lua::PushChunk(lua_, lua::WithoutHeader(source), kLibraryChunk);
       if (!compiled) lua::Throw(lua_);
       sandbox_.EncloseLibrary();
@@ -177,13 +202,14 @@ class Interpreter::State {
     if (!compiled) {
       reply.Fail(Error::kLuaCompileLibrary, FailureWithoutCode());
     } else if (!ok) {
-      reply.Fail(Error::kLuaRegistering, timer.expired() ? ErrorText(Error::kLuaLoadTimeout) : machine.failure().text);
+      reply.Fail(Error::kLuaRegistering, host.expired() ? ErrorText(Error::kLuaLoadTimeout) : machine.failure().text);
     }
     if (machine.HasGrown() || machine.used() > kMaxRetained) Collect();
     return ok;
   }
 
-  bool MayInstall(std::string_view library, const std::vector<Program>& added, Reply& reply) const {
+  bool MayInstall(std::string_view library, const std::vector<Program>& added, size_t most_retained,
+                  Reply& reply) const {
     const auto taken = std::ranges::find_if(added, [&](const Program& function) {
       const auto other = functions.find(function.name);
       return other != functions.end() && other->second.library->first != library;
@@ -192,7 +218,7 @@ class Interpreter::State {
       reply.Fail(Error::kLuaNoFunctions);
     } else if (taken != added.end()) {
       reply.Fail(Error::kLuaFunctionExists, taken->name);
-    } else if (machine.used() > kMaxRetained) {
+    } else if (machine.used() > most_retained) {
       reply.Fail(Error::kLuaLibrariesTooBig);
     } else {
       return true;
@@ -200,15 +226,15 @@ class Interpreter::State {
     return false;
   }
 
-  // Frees what a library's functions have hoarded in its local variables, by loading it anew. The programs stay
-  // where they are.
+  // Frees what a library's functions have kept in its local variables, by loading it again. Pointers to its
+  // programs stay valid.
   void Restart(Library& library) {
     log::Warning("reloading the library of function {}, which kept too much memory", library.functions[0].name);
     Release(library.functions);
     Buffer unread;
     Reply reply(unread, Protocol::kResp2);
     lua::Registrations registered;
-    RunLibrary(library.source, registered, reply);
+    RunLibrary(library.source, nullptr, registered, reply);
     for (size_t i = 0; i < std::min(library.functions.size(), registered.functions.size()); ++i) {
       if (library.functions[i].name != registered.functions[i].name) break;
       std::swap(library.functions[i].reference, registered.functions[i].reference);
@@ -233,7 +259,8 @@ class Interpreter::State {
   lua::RedisApi redis_;
   lua::Sandbox sandbox_{machine, redis_};
   lua::ResultWriter results_{lua_};
-  size_t library_bytes_ = 0;
+  size_t library_bytes_ = 0;  // outside Lua
+  size_t loaded_bytes_ = 0;   // in Lua, just after a library was last loaded
 };
 
 Interpreter::Interpreter() : state_(std::make_unique<State>()) {}
@@ -247,8 +274,8 @@ const Program* Interpreter::Compile(std::string_view sha, std::string_view body,
   return state_->Compile(sha, body, reply);
 }
 
-bool Interpreter::LoadLibrary(std::string_view source, bool replace, Reply& reply) {
-  return state_->LoadLibrary(source, replace, reply);
+bool Interpreter::LoadLibrary(std::string_view source, bool replace, Reply& reply, MemorySource* memory) {
+  return state_->LoadLibrary(source, replace, memory, reply);
 }
 
 bool Interpreter::DeleteLibrary(std::string_view name) { return state_->DeleteLibrary(name); }
@@ -260,10 +287,19 @@ const Program* Interpreter::FindFunction(std::string_view name) const {
   return found == state_->functions.end() ? nullptr : found->second.program;
 }
 
-void Interpreter::Run(const Program& program, ArgList keys, ArgList arguments, ScriptHost& host, Reply& reply) {
-  state_->Run(program, keys, arguments, host, reply);
+void Interpreter::Run(const Program& program, ArgList keys, ArgList arguments, ScriptHost& host, MemorySource& memory,
+                      Reply& reply) {
+  state_->Run(program, keys, arguments, host, memory, reply);
 }
 
 size_t Interpreter::used_memory() const { return state_->machine.used(); }
+
+void Interpreter::set_maxmemory(size_t bytes) {
+  state_->maxmemory = bytes != 0 ? bytes : SIZE_MAX;
+  state_->machine.set_garbage_allowance(state_->maxmemory / kMaxmemoryPerGarbage);
+  state_->scripts.set_limit(state_->maxmemory / kMaxmemoryPerCompiled);
+}
+
+void Interpreter::CollectGarbage() { state_->machine.CollectDuringRun(); }
 
 }  // namespace ringcache

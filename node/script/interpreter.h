@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -31,6 +32,16 @@ class ScriptHost {
   virtual bool Continue() = 0;
 };
 
+// What limits a run's memory, below the fixed limit of any run.
+class MemorySource {
+ public:
+  virtual ~MemorySource() = default;
+
+  // How many more bytes the script may take. It has allocated `allocated` since it last asked. This is called from
+  // Lua's allocator, so it must not use the interpreter, but for used_memory.
+  virtual size_t SpareMemory(size_t allocated) = 0;
+};
+
 // From a script's "#!lua flags=..." line, or a function's registration.
 struct ScriptFlags {
   bool declared = false;  // false for a script with no such line
@@ -49,7 +60,7 @@ struct Program {
   std::optional<std::string> description;
   ScriptFlags flags;
   bool is_function = false;
-  int reference = 0;  // the interpreter's own
+  int reference = 0;  // in Lua's registry
 };
 
 struct Library {
@@ -70,15 +81,24 @@ class Interpreter {
   const Program* Compile(std::string_view sha, std::string_view body, Reply& reply);
 
   // Writes the library's name, or else an error, and then nothing has changed. Returns whether it was loaded.
-  bool LoadLibrary(std::string_view source, bool replace, Reply& reply);
+  // A client's new library is limited by `memory`. One that the cluster has accepted before is not, since it must load
+  // on every node.
+  bool LoadLibrary(std::string_view source, bool replace, Reply& reply, MemorySource* memory = nullptr);
   bool DeleteLibrary(std::string_view name);
   const std::map<std::string, Library, std::less<>>& libraries() const;
   const Program* FindFunction(std::string_view name) const;
 
   // Writes the result or the error.
-  void Run(const Program& program, ArgList keys, ArgList arguments, ScriptHost& host, Reply& reply);
+  void Run(const Program& program, ArgList keys, ArgList arguments, ScriptHost& host, MemorySource& memory,
+           Reply& reply);
 
   size_t used_memory() const;
+
+  // What stays in Lua between runs is bounded in proportion to this. 0 for no limit.
+  void set_maxmemory(size_t bytes);
+
+  // For ScriptHost::Call.
+  void CollectGarbage();
 
  private:
   class State;

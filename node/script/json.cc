@@ -1,5 +1,5 @@
 // lua-cjson, kept within the machine's limits. It takes its buffers from malloc, ends the process if that fails, and
-// leaks them if the VM raises. So each call is first shown to fit, and the VM then refuses it nothing.
+// leaks them if the VM raises. So each call is first checked to fit, and the allocator then grants it everything.
 #include <algorithm>
 
 #include "node/script/libraries.h"
@@ -29,23 +29,37 @@ bool FillsHoles(lua_State* lua, double items, double last) {
   return ratio == 0 || last <= items * ratio || last <= safe;
 }
 
-// Adds what cjson may reserve to encode the value at `index`.
+size_t EncodedSize(std::string_view text) {
+  constexpr size_t kLongestEscape = sizeof("\\u0000") - 1;
+  size_t size = text.size();
+  for (const unsigned char c : text) {
+    size += c < ' ' || c == 0x7f ? kLongestEscape - 1 : static_cast<size_t>(c == '"' || c == '\\' || c == '/');
+  }
+  return size;
+}
+
+// Adds the most that the value at `index` may take as JSON.
 void Measure(lua_State* lua, int index, int depth, size_t& bytes) {
-  constexpr size_t kPerValue = 24;
-  constexpr size_t kPerByte = sizeof("\\u0000") - 1;
+  constexpr size_t kPerNumber = 24;
+  constexpr size_t kPerOther = sizeof("false");
   const int type = lua_type(lua, index);
-  bytes += kPerValue + (type == LUA_TSTRING ? kPerByte * lua_objlen(lua, index) : 0);
+  bytes += type == LUA_TNUMBER ? kPerNumber : kPerOther;
+  if (type == LUA_TSTRING) {
+    bytes += EncodedSize(TextAt(lua, index));
+    Machine::Of(lua).CheckRoom(lua, kBufferCopies * bytes);
+  }
   if (type != LUA_TTABLE) return;
   if (depth > kMaxDepth) Raise(lua, Error::kLuaJsonTooDeep, depth);
   luaL_checkstack(lua, 6, nullptr);
   double items = 0;
   double last = 0;
+  size_t numbered = 0;
   bool array = true;
   for (lua_pushnil(lua); lua_next(lua, -2) != 0; lua_pop(lua, 1)) {
     ++items;
     if (lua_type(lua, -2) == LUA_TNUMBER) {
       last = std::max(last, lua_tonumber(lua, -2));
-      bytes += kPerValue;
+      ++numbered;
     } else {
       array = false;
       if (!lua_istable(lua, -2)) Measure(lua, -2, depth, bytes);
@@ -54,13 +68,14 @@ void Measure(lua_State* lua, int index, int depth, size_t& bytes) {
   }
   last = std::min<double>(last, INT32_MAX);
   if (array && last > items && FillsHoles(lua, items, last)) bytes += sizeof("null") * static_cast<size_t>(last);
-  Machine::Of(lua).CheckRoom(lua, bytes);
+  if (!array || last != items) bytes += kPerNumber * numbered;  // as an object's keys
+  Machine::Of(lua).CheckRoom(lua, kBufferCopies * bytes);
 }
 
 int Encode(lua_State* lua) {
   size_t bytes = 0;
   if (lua_gettop(lua) == 1) Measure(lua, -1, 1, bytes);
-  Machine::Of(lua).CheckRoom(lua, bytes);
+  Machine::Of(lua).CheckRoom(lua, kBufferCopies * bytes);
   return CallOriginal(lua);
 }
 
@@ -69,7 +84,8 @@ int Decode(lua_State* lua) {
   Machine& machine = Machine::Of(lua);
   const std::string_view text = TextAt(lua, 1);
   if (!machine.HasRoom(kPerMark * text.size())) {
-    const size_t marks = std::ranges::count_if(text, [](char c) { return c == '[' || c == '{' || c == ','; });
+    const size_t marks =
+        std::ranges::count_if(text, [](char c) { return c == '[' || c == '{' || c == ',' || c == ':'; });
     machine.CheckRoom(lua, 2 * text.size() + kPerMark * marks);
   }
   return CallOriginal(lua);

@@ -1,5 +1,6 @@
 #include "node/script/machine.h"
 
+#include <algorithm>
 #include <new>
 
 namespace ringcache::lua {
@@ -8,6 +9,12 @@ namespace {
 constexpr int kHookInterval = 100'000;
 constexpr size_t kAlarmMemory = kMaxMemory + kMaxMemory / 4;
 constexpr size_t kRefusedMemory = 2 * kMaxMemory;
+
+// Every run may take this much, so that small scripts work however full the node is.
+constexpr size_t kLeastRoom = 1 << 20;
+
+// A run whose live objects leave less than this share of its room free would do little but collect.
+constexpr size_t kRoomPerLeastFree = 8;
 
 // Of a 1 MiB stack. The rest is for what is bounded by other means: the parser, the codecs and the host's commands.
 constexpr size_t kMaxStack = 512 << 10;
@@ -32,20 +39,19 @@ int CurrentLine(lua_State* lua) {
   return 0;
 }
 
-// Of the error value on top.
-std::string ErrorMessage(lua_State* lua) {
+// Of the error value on top. Only a table's message starts with an error code.
+std::string_view ErrorMessage(lua_State* lua) {
   if (lua_istable(lua, -1)) {
     PushField(lua, -1, "err");
-    return std::string(lua_isstring(lua, -1) != 0 ? TextAt(lua, -1) : ErrorText(Error::kLuaUnknownError));
+    return lua_isstring(lua, -1) != 0 ? TextAt(lua, -1) : ErrorText(Error::kLuaUnknownError);
   }
-  std::string text(kErrorCode);
-  if (lua_isboolean(lua, -1)) return text.append(lua_toboolean(lua, -1) != 0 ? "true" : "false");
-  return text.append(lua_isstring(lua, -1) != 0 ? TextAt(lua, -1) : luaL_typename(lua, -1));
+  if (lua_isboolean(lua, -1)) return lua_toboolean(lua, -1) != 0 ? "true" : "false";
+  return lua_isstring(lua, -1) != 0 ? TextAt(lua, -1) : luaL_typename(lua, -1);
 }
 
 }  // namespace
 
-// The compiler stays off, because only opening the jit library turns it on.
+// The JIT compiler stays off, because only opening the jit library turns it on.
 Machine::Machine() {
   main_ = running_ = lua_newstate(Allocate, this);
   if (main_ == nullptr) throw std::bad_alloc();
@@ -65,20 +71,32 @@ void* Machine::Allocate(void* self, void* block, size_t old_size, size_t size) {
   }
   if (size > old_size) {
     const size_t growth = size - old_size;
-    if (machine.used_ + growth > kAlarmMemory && !machine.Admit(growth)) [[unlikely]]
-      return nullptr;
     machine.ever_allocated_ += growth;
+    if (machine.ever_allocated_ - machine.asked_at_ > kAllocatedPerUpdate && !machine.Admit(size)) [[unlikely]]
+      return nullptr;
   }
   block = block == nullptr ? machine.blocks_.Allocate(size) : machine.blocks_.Resize(block, old_size, size);
   if (block != nullptr) machine.used_ += size - old_size;
   return block;
 }
 
-bool Machine::Admit(size_t growth) {
-  memory_alarm_ = true;
-  HookAfter(1);
-  if (!refusing_ || used_ + growth <= kRefusedMemory) return true;
-  abort_ = Error::kLuaOutOfMemory;
+void Machine::UpdateLimit(size_t buffer_bytes) {
+  const size_t allocated = buffer_bytes + ever_allocated_ - std::exchange(asked_at_, ever_allocated_);
+  const size_t spare = memory_ != nullptr ? std::min(memory_->SpareMemory(allocated), kRefusedMemory) : kRefusedMemory;
+  limit_ = std::min(std::max(used_ + spare, least_limit_), kRefusedMemory);
+}
+
+void Machine::AbortForMemory() { abort_ = limit_ > kMaxMemory ? Error::kLuaOutOfMemory : Error::kOomScript; }
+
+// A block that grows counts in full, since the old one is held until it has been copied.
+bool Machine::Admit(size_t size) {
+  UpdateLimit();
+  if (host_ != nullptr && used_ + size > std::min((collected_ + limit_) / 2, kAlarmMemory)) {
+    memory_alarm_ = true;
+    HookAfter(1);
+  }
+  if (!refusing_ || used_ + size <= limit_) return true;
+  AbortForMemory();
   // LuaJIT before 2023 now writes its message at the top of the stack. While bytecode runs that pointer is stale, and
   // may be at a live frame's link. Pushing index 0 copies a slot onto itself, so this only moves the pointer.
   while (lua_gettop(running_) < 0) lua_pushvalue(running_, 0);
@@ -86,9 +104,20 @@ bool Machine::Admit(size_t growth) {
 }
 
 void Machine::MakeRoom(lua_State* lua, size_t bytes) {
-  lua_gc(lua, LUA_GCCOLLECT, 0);
-  if (!HasRoom(bytes)) abort_ = Error::kLuaOutOfMemory;
+  reported_buffer_ = std::max(kAllocatedPerUpdate, bytes + bytes / 8);
+  UpdateLimit(bytes);
+  if (!HasRoom(bytes)) CollectDuringRun();
+  if (!HasRoom(bytes)) AbortForMemory();
   RaiseIfAborted(lua);
+}
+
+void Machine::CollectDuringRun() {
+  {
+    const auto unrefused = RefuseNothing();  // the collector allocates when it shrinks its own tables
+    lua_gc(running_, LUA_GCCOLLECT, 0);
+  }
+  collected_ = used_;
+  UpdateLimit();
 }
 
 void Machine::HookAfter(int instructions) { lua_sethook(main_, OnCount, LUA_MASKCOUNT, instructions); }
@@ -98,9 +127,12 @@ void Machine::OnCount(lua_State* lua, lua_Debug* /*event*/) {
   machine.RaiseIfAborted(lua);
   if (machine.host_ == nullptr) return;
   if (machine.memory_alarm_) {
-    machine.CheckRoom(lua, 0);
+    machine.CollectDuringRun();
     machine.memory_alarm_ = false;
     machine.HookAfter(kHookInterval);
+    const size_t room = machine.limit_ - std::min(machine.limit_, machine.least_limit_);
+    if (machine.used_ > std::min(machine.limit_ - room / kRoomPerLeastFree, kMaxMemory)) machine.AbortForMemory();
+    machine.RaiseIfAborted(lua);
   }
   if (!machine.host_->Continue()) machine.abort_ = Error::kLuaKilled;
   machine.RaiseIfAborted(lua);
@@ -129,21 +161,29 @@ int Machine::CallBody(lua_State* lua) {
   return 0;
 }
 
-bool Machine::Enter(ScriptHost* host, void (*body)(void*), void* context) {
-  host_ = host;
+bool Machine::Enter(void (*body)(void*), void* context) {
   body_ = body;
   context_ = context;
   stack_start_ = StackPosition();
   failure_.line = 0;
+  collected_ = used_;
+  reported_buffer_ = kAllocatedPerUpdate;
+  limit_ = least_limit_ = used_ + kLeastRoom;
 
   const int top = lua_gettop(main_);
   lua_pushvalue(main_, kBodyCaller);
   refusing_ = true;
   const bool ok = lua_pcall(main_, 0, 0, kErrorHandler) == 0;
   refusing_ = false;
-  host_ = nullptr;
   if (!ok) {
-    failure_.text = aborted() ? std::string(ErrorText(abort_)) : ErrorMessage(main_);
+    const std::string_view message = aborted() ? "" : ErrorMessage(main_);
+    if (message.size() > kAllocatedPerUpdate) {
+      UpdateLimit();
+      if (!HasRoom(kBufferCopies * message.size())) AbortForMemory();
+    }
+    const bool has_code = lua_istable(main_, top + 1);
+    failure_.text =
+        aborted() ? std::string(ErrorText(abort_)) : std::string(has_code ? "" : kErrorCode).append(message);
     lua_settop(main_, top);
   }
   abort_ = Error::kNone;

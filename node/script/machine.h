@@ -1,10 +1,14 @@
 // The Lua VM, and the limits on what runs in it: memory, C stack, and the host's right to stop it.
 //
-// Memory is judged between instructions and after a collection, so garbage does not count. Only a request that would
-// take it to twice the limit is refused on the spot. A run that is out of memory or stopped is aborted: whatever
-// catches errors for a script calls RaiseIfAborted, so no more of the script runs.
+// The allocator asks the run's MemorySource how much memory is spare, and refuses what does not fit. It cannot collect
+// garbage itself, so once half of the room is taken it has a collection run before the next instruction. What is live
+// after a collection may also not exceed kMaxMemory.
+//
+// A run that is out of memory or stopped is aborted: whatever catches errors for a script calls RaiseIfAborted, so no
+// more of the script runs.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -18,6 +22,10 @@
 namespace ringcache::lua {
 
 inline constexpr size_t kMaxMemory = 256 << 20;
+
+// Bytes that are built up outside the VM cost this many times their size: the buffer, the smaller blocks that it
+// outgrew, and the Lua string that is made of it.
+inline constexpr size_t kBufferCopies = 3;
 
 // Gives a variable another value until the end of the scope.
 template <class T>
@@ -56,11 +64,22 @@ class Machine {
 
   // Calls `body` with an empty stack, under the limits. If it raises, returns false and failure() says why.
   template <class Body>
-  bool Protect(ScriptHost* host, Body body) {
-    return Enter(host, [](void* context) { (*static_cast<Body*>(context))(); }, &body);
+  bool Protect(ScriptHost& host, MemorySource* memory, Body body) {
+    const Override<ScriptHost*> hosted(host_, &host);
+    const Override<MemorySource*> limited(memory_, memory);
+    return Protect(body);
+  }
+
+  // The same for code of our own, or the compiler. Only the fixed limit on memory holds.
+  template <class Body>
+  bool Protect(Body body) {
+    return Enter([](void* context) { (*static_cast<Body*>(context))(); }, &body);
   }
   const Failure& failure() const { return failure_; }
   ScriptHost& host() const { return *host_; }
+
+  // The host has run a command, which may have taken memory that was spare.
+  void ForgetSpareMemory() { limit_ = least_limit_; }
 
   bool aborted() const { return abort_ != Error::kNone; }
   void RaiseIfAborted(lua_State* lua) const;
@@ -71,10 +90,12 @@ class Machine {
 
   // Aborts the run unless `bytes` more would fit. For memory that does not come from the VM.
   void CheckRoom(lua_State* lua, size_t bytes) {
-    if (!HasRoom(bytes)) [[unlikely]]
+    if (bytes > reported_buffer_ || !HasRoom(bytes)) [[unlikely]]
       MakeRoom(lua, bytes);
   }
-  bool HasRoom(size_t bytes) const { return used_ + bytes <= kMaxMemory; }
+
+  // By what the MemorySource last said. CheckRoom may still find room if this does not.
+  bool HasRoom(size_t bytes) const { return used_ + bytes <= std::min(limit_, kMaxMemory); }
 
   [[nodiscard]] Override<lua_State*> SwitchTo(lua_State* coroutine) { return {running_, coroutine}; }
   [[nodiscard]] Override<bool> RefuseNothing() { return {refusing_, false}; }
@@ -82,32 +103,45 @@ class Machine {
   // For a C function's own use, until it returns or calls the script.
   Buffer& EmptyScratch() {
     scratch_.Clear();
+    reported_buffer_ = kAllocatedPerUpdate;
     return scratch_;
   }
 
   // Whether enough has piled up since the last Collect to be worth another.
-  bool HasGrown() const { return used_ > settled_ + settled_ / 2 + (4 << 20); }
+  bool HasGrown() const { return used_ > settled_ + settled_ / 2 + garbage_allowance_; }
+  void set_garbage_allowance(size_t bytes) { garbage_allowance_ = std::clamp<size_t>(bytes, 1 << 20, 4 << 20); }
   void Collect();
+  void CollectDuringRun();
   void ResetCollector();
 
   size_t used() const { return used_; }
   uint64_t ever_allocated() const { return ever_allocated_; }
 
  private:
+  static constexpr size_t kAllocatedPerUpdate = 64 << 10;
+
   static void* Allocate(void* self, void* block, size_t old_size, size_t size);
   static void OnCount(lua_State* lua, lua_Debug* event);
   static int OnError(lua_State* lua);
   static int CallBody(lua_State* lua);
 
-  bool Enter(ScriptHost* host, void (*body)(void*), void* context);
-  bool Admit(size_t growth);
+  bool Enter(void (*body)(void*), void* context);
+  bool Admit(size_t size);
+  void UpdateLimit(size_t buffer_bytes = 0);
+  void AbortForMemory();
   void MakeRoom(lua_State* lua, size_t bytes);
   void HookAfter(int instructions);
 
   BlockCache blocks_;
   size_t used_ = 0;
   size_t settled_ = 0;
+  size_t garbage_allowance_ = 4 << 20;
   uint64_t ever_allocated_ = 0;
+  uint64_t asked_at_ = 0;       // ever_allocated_, when the limit was last updated
+  size_t reported_buffer_ = 0;  // CheckRoom tells the MemorySource of anything larger
+  size_t limit_ = 0;            // on used_, in this run
+  size_t least_limit_ = 0;      // holds even if no memory is spare
+  size_t collected_ = 0;        // used_, at the start of this run or after its last collection
   bool refusing_ = false;
   bool memory_alarm_ = false;
   Error abort_ = Error::kNone;
@@ -115,6 +149,7 @@ class Machine {
   lua_State* main_ = nullptr;
   lua_State* running_ = nullptr;
   ScriptHost* host_ = nullptr;
+  MemorySource* memory_ = nullptr;
   void (*body_)(void*) = nullptr;
   void* context_ = nullptr;
   uintptr_t stack_start_ = 0;

@@ -59,7 +59,7 @@ class PackedBytes {
 
  private:
   char* Reserve(size_t size) {
-    machine_.CheckRoom(lua_, out_.size() + size);
+    machine_.CheckRoom(lua_, kBufferCopies * (out_.size() + size));
     return out_.Reserve(size);
   }
 

@@ -46,8 +46,11 @@ bool PushCallResult(lua_State* lua) {
   Machine& machine = Machine::Of(lua);
   Reply reply(machine.EmptyScratch(), api.protocol);
   machine.host().Call(api.words, reply);
+  machine.ForgetSpareMemory();
   PushReply(lua, reply.bytes());
-  return !reply.bytes().starts_with('-');
+  const bool ok = !reply.bytes().starts_with('-');
+  machine.EmptyScratch();  // frees a large reply
+  return ok;
 }
 
 int Call(lua_State* lua) {
@@ -100,7 +103,11 @@ int Log(lua_State* lua) {
     message += ' ';
     message += TextAt(lua, i).substr(0, kMaxMessage - message.size());
   }
-  level == kWarning ? log::Warning("script:{}", message) : log::Info("script:{}", message);
+  if (level == kWarning) {
+    log::Warning("script:{}", message);
+  } else {
+    log::Info("script:{}", message);
+  }
   return 0;
 }
 

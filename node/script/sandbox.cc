@@ -10,7 +10,7 @@ namespace {
 // Runs once, among the real globals, which no script ever sees. Its wrappers end in tail calls, so that an error in
 // the wrapped function names the script's line.
 constexpr std::string_view kPrelude = R"lua(
-local guards, redis, cjson, cmsgpack, struct, note_change = ...
+local guards, redis, cjson, cmsgpack, struct, mark_changed = ...
 local next, pairs, rawget, rawset, setmetatable, setfenv = next, pairs, rawget, rawset, setmetatable, setfenv
 local type, error, insert, concat, create = type, error, table.insert, table.concat, coroutine.create
 
@@ -20,12 +20,12 @@ local function pick(from, names, into)
   return into
 end
 
-local behind = {} -- the real table of each stand-in
+local behind = {} -- the real table of each proxy
 local function read_only(real, shown_metatable)
   local meta = {__index = real, __newindex = guards.refuse_write, __metatable = shown_metatable or false}
-  local stand_in = setmetatable({}, meta)
-  behind[stand_in] = real
-  return stand_in, meta
+  local proxy = setmetatable({}, meta)
+  behind[proxy] = real
+  return proxy, meta
 end
 
 local function strict(real) return setmetatable(real, {__index = guards.refuse_read}) end
@@ -39,7 +39,7 @@ end
 
 local function setting(set)
   return function(...)
-    note_change()
+    mark_changed()
     return set(...)
   end
 end
@@ -102,12 +102,12 @@ end
 local function environment(redis_names)
   local globals = {redis = read_only(pick(redis, redis_names))}
   for name, value in pairs(base) do globals[name] = value end
-  local stand_in, meta = read_only(strict(globals), (read_only({})))
-  globals._G = stand_in
+  local proxy, meta = read_only(strict(globals), (read_only({})))
+  globals._G = proxy
 
   local function loadstring(source, name)
     local chunk, message = guards.compile(source, name)
-    if chunk then return setfenv(chunk, stand_in) end
+    if chunk then return setfenv(chunk, proxy) end
     return nil, message
   end
   globals.loadstring = loadstring
@@ -119,7 +119,7 @@ local function environment(redis_names)
     if ok then return loadstring(source, name or '=(load)') end
     return nil, source
   end
-  return stand_in, globals, meta
+  return proxy, globals, meta
 end
 
 local always = 'log LOG_DEBUG LOG_VERBOSE LOG_NOTICE LOG_WARNING REDIS_VERSION REDIS_VERSION_NUM '
@@ -140,7 +140,7 @@ Sandbox::Sandbox(Machine& machine, RedisApi& redis) : machine_(machine), lua_(ma
     lua_pushcfunction(lua_, library);
     lua_call(lua_, 0, results);
   };
-  const bool ok = machine.Protect(nullptr, [&] {
+  const bool ok = machine.Protect([&] {
     for (const lua_CFunction library : {luaopen_base, luaopen_table, luaopen_string, luaopen_math, luaopen_bit}) {
       open(library, 0);
     }
@@ -149,7 +149,7 @@ Sandbox::Sandbox(Machine& machine, RedisApi& redis) : machine_(machine), lua_(ma
     redis.Open(lua_);
     for (const lua_CFunction library : {OpenJson, OpenMessagePack, OpenStruct}) open(library, 1);
     lua_pushlightuserdata(lua_, this);
-    lua_pushcclosure(lua_, NoteChange, 1);
+    lua_pushcclosure(lua_, MarkChanged, 1);
     lua_call(lua_, lua_gettop(lua_) - 1, kExports);
     for (int i = kExports - 1; i >= 0; --i) exports_[i] = luaL_ref(lua_, LUA_REGISTRYINDEX);
   });
@@ -183,7 +183,7 @@ void Sandbox::SetArguments() const {
   lua_pop(lua_, 3);
 }
 
-int Sandbox::NoteChange(lua_State* lua) {
+int Sandbox::MarkChanged(lua_State* lua) {
   static_cast<Sandbox*>(lua_touserdata(lua, lua_upvalueindex(1)))->settings_changed_ = true;
   return 0;
 }

@@ -1,6 +1,6 @@
 // The globals that scripts and functions see, and how they are kept the same for each.
 //
-// Lua has no read-only tables, so a script gets empty stand-ins that read through to the real ones, and the functions
+// Lua has no read-only tables, so a script gets empty proxies that read through to the real ones, and the functions
 // that ignore metatables know about them. Settings that a script may change last until Restore.
 #pragma once
 
@@ -44,7 +44,7 @@ class Sandbox {
     kExports
   };
 
-  static int NoteChange(lua_State* lua);
+  static int MarkChanged(lua_State* lua);
   void PushExport(Export which) const { lua_rawgeti(lua_, LUA_REGISTRYINDEX, exports_[which]); }
   void RestoreSettings();
 

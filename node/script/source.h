@@ -20,7 +20,7 @@ bool IsValidName(std::string_view name);
 std::optional<ScriptFlags> ReadScriptHeader(std::string_view source, Reply& reply);
 std::optional<std::string> ReadLibraryName(std::string_view source, Reply& reply);
 
-// Keeps the line's end, so that line numbers stay.
+// Drops the "#!" line but keeps its newline, so that errors have the right line numbers.
 std::string_view WithoutHeader(std::string_view source);
 
 // Closes gaps between LuaJIT and Lua 5.1.

@@ -8,13 +8,14 @@ namespace ringcache {
 namespace {
 
 constexpr size_t kLimitPerTolerance = 10;
+constexpr size_t kLimitPerAtomicTolerance = 16;
 constexpr size_t kLimitPerKeptGarbage = 64;
 constexpr size_t kLimitPerRelief = 128;  // once this share is freed or admitted, a refusal is in the past
 constexpr size_t kCatchUpPerWrite = 1 << 10;
 constexpr size_t kWrittenPerPayment = 4 << 10;
 
-// Resident memory is looked at whenever this share of the limit has been written or freed, and may be over by the
-// other.
+// Resident memory is read each time that 1/128 of the limit has been written or freed. If it is over the limit by more
+// than 1/16, malloc is made to return what it keeps.
 constexpr size_t kLooksPerLimit = 128;
 constexpr size_t kMinTurnoverPerLook = 256 << 10;
 constexpr size_t kLimitPerExcess = 16;
@@ -51,12 +52,40 @@ bool MemoryLimit::exhausted() const {
   return refusal_ && heap::Count().held + relief > refusal_->held && written_ - refusal_->written < relief;
 }
 
-bool MemoryLimit::Tolerates(size_t bytes) const {
-  return limit_ == 0 || heap::Count().held + bytes <= std::max(HeapLimit(), ceiling_) + limit_ / kLimitPerTolerance;
+void MemoryLimit::SetLuaBytes(size_t bytes) {
+  if (bytes > lua_bytes_) ceiling_ -= std::min(ceiling_, bytes - lua_bytes_);
+  lua_bytes_ = bytes;
 }
 
-// Evicting more would be in vain while a snapshot hook keeps what was evicted. It has a little room to finish at its
-// own pace, and past that writes do its work.
+size_t MemoryLimit::ToleratedSize() const {
+  if (limit_ == 0) return SIZE_MAX;
+  return atomic_size_ != 0 ? atomic_size_ : std::max(HeapLimit(), ceiling_) + limit_ / kLimitPerTolerance;
+}
+
+// The heap is above its limit for a while after that was lowered, and scripts must still run then.
+void MemoryLimit::BeginAtomic() {
+  if (limit_ == 0) return;
+  last_held_ = heap::Count().held;
+  atomic_size_ = std::max(HeapLimit(), std::min(ceiling_, last_held_)) + limit_ / kLimitPerAtomicTolerance;
+}
+
+Status MemoryLimit::AdmitAtomic(size_t bytes) {
+  // A write of few bytes may have stored many.
+  const size_t held = heap::Count().held;
+  CountTurnover(bytes + held - std::min(held, std::exchange(last_held_, held)));
+  while (!Tolerates(bytes)) {
+    if (!FreeGarbage()) return Error::kOomWithinAtomic;
+  }
+  return {};
+}
+
+void MemoryLimit::CountTurnover(size_t bytes) {
+  other_turnover_ += bytes;
+  CheckResident(transient_ + bytes);
+}
+
+// While a snapshot keeps evicted values until it has written them, evicting more frees nothing. The heap may pass its
+// limit a little so that the snapshot can go at its own pace. Beyond that, writes advance the snapshot themselves.
 bool MemoryLimit::MayAwaitSnapshot(size_t bytes) const {
   return SnapshotKeepsGarbage() && keyspace_.reaper().empty() &&
          heap::Count().held + bytes <= HeapLimit() + limit_ / kLimitPerKeptGarbage;
@@ -75,11 +104,7 @@ bool MemoryLimit::FreeGarbage() {
 
 Status MemoryLimit::FreeFor(size_t bytes) {
   if (bytes > HeapLimit()) return Error::kOomTooLarge;
-  if (in_transaction_ || keyspace_.in_script()) {
-    while (!Tolerates(bytes) && FreeGarbage()) {
-    }
-    return Tolerates(bytes) ? Status() : Error::kOomWithinAtomic;
-  }
+  if (in_transaction_ || keyspace_.in_script()) return AdmitAtomic(bytes);
   const size_t paced = std::min(ceiling_, heap::Count().held);
   const size_t target = std::max(HeapLimit() - bytes, paced - std::min(paced, bytes + kCatchUpPerWrite));
   while (heap::Count().held > target && !MayAwaitSnapshot(bytes)) {
@@ -105,9 +130,18 @@ void MemoryLimit::ShedOverhead(size_t bytes) {
       compactor_.KeepUpWith(std::exchange(written_unpaid_, 0));
     }
   }
-  if (Turnover(totals) < next_look_) return;
-  next_look_ = Turnover(totals) + std::max(limit_ / kLooksPerLimit, kMinTurnoverPerLook);
-  if (ResidentBytes() > limit_ + limit_ / kLimitPerExcess) ReleaseFreedMemory();
+  CheckResident(0);
+}
+
+void MemoryLimit::CheckResident(size_t coming) {
+  const uint64_t turnover = Turnover(heap::Count());
+  if (turnover < next_look_) return;
+  next_look_ = turnover + std::max(limit_ / kLooksPerLimit, kMinTurnoverPerLook);
+  if (ResidentBytes() + coming <= limit_ + limit_ / kLimitPerExcess) return;
+  // No upkeep runs during a script or a transaction, which is what returns the heap's empty pages otherwise.
+  while (atomic_size_ != 0 && heap::ReleaseSome()) {
+  }
+  ReleaseFreedMemory();
 }
 
 bool MemoryLimit::RelieveSome() {

@@ -1,4 +1,4 @@
-// Holds resident memory to maxmemory. What counts is the heap's live blocks, the connections' buffers and the
+// Holds resident memory to maxmemory. What counts is the heap's live blocks, the buffers, what stays in Lua and the
 // process's own footprint. Eviction keeps their sum under the limit, and compaction keeps the heap close to its blocks.
 // What malloc keeps after a free shows only in the kernel's count, so writes look at that now and then.
 #pragma once
@@ -24,9 +24,12 @@ class MemoryLimit {
   // What the process takes before it holds any key.
   void SetFootprint(size_t bytes);
 
+  // The next write evicts for what Lua has grown by.
+  void SetLuaBytes(size_t bytes);
+
   size_t limit() const { return limit_; }
   size_t footprint() const { return footprint_; }
-  size_t used() const { return footprint_ + heap::Count().held + Buffer::TotalCapacity(); }
+  size_t used() const { return footprint_ + heap::Count().held + Buffer::TotalCapacity() + lua_bytes_; }
 
   // Before a write that takes about `bytes`. It may evict and move any key, so no guard may be open.
   // When the limit has just been lowered, a write frees a little more than it takes, and RelieveSome does the rest.
@@ -34,7 +37,7 @@ class MemoryLimit {
   Status MakeRoom(size_t bytes) {
     const heap::Totals totals = heap::Count();
     written_ += bytes;
-    if (totals.held + totals.slack + bytes > HeapLimit() || Turnover(totals) >= next_look_) [[unlikely]]
+    if (totals.held + totals.slack + transient_ + bytes > HeapLimit() || Turnover(totals) >= next_look_) [[unlikely]]
       return FreeFor(bytes);
     ceiling_ = totals.held;
     return {};
@@ -48,8 +51,24 @@ class MemoryLimit {
     ShedOverhead(bytes);
   }
 
-  // Whether the heap may take `bytes` with no eviction, which lets it pass the limit by a tenth.
-  bool Tolerates(size_t bytes) const;
+  // Whether the heap may take `bytes` with no eviction, which lets it pass the limit by a tenth, or in a script or a
+  // transaction by a sixteenth.
+  bool Tolerates(size_t bytes) const { return heap::Count().held + transient_ + bytes <= ToleratedSize(); }
+
+  // The most bytes that it tolerates.
+  size_t Spare() const { return ToleratedSize() - std::min(ToleratedSize(), heap::Count().held + transient_); }
+
+  // Around a script or a transaction. What is tolerated is fixed when it begins, and `transient` is what it takes
+  // outside the heap until it has been committed.
+  void BeginAtomic();
+  void set_transient(size_t bytes) { transient_ = bytes; }
+  void EndAtomic() { atomic_size_ = transient_ = 0; }
+
+  // Before a write inside a script or a transaction. It frees garbage, but neither evicts nor moves a key.
+  Status AdmitAtomic(size_t bytes);
+
+  // For bytes that have been taken from malloc, or are about to be.
+  void CountTurnover(size_t bytes);
 
   // Whether it has refused a write because it is at the limit and can evict nothing, and has had no relief since.
   bool exhausted() const;
@@ -63,10 +82,14 @@ class MemoryLimit {
 
  private:
   // Buffers count only up to a point, or one huge request would evict everything before it is refused.
-  size_t HeapLimit() const { return room_ - std::min(Buffer::TotalCapacity(), room_ / 4); }
+  size_t HeapLimit() const {
+    return room_ - std::min(Buffer::TotalCapacity(), room_ / 4) - std::min(lua_bytes_, room_ / 2);
+  }
+
+  size_t ToleratedSize() const;
 
   // A small write can free much, when it makes a large value move.
-  uint64_t Turnover(const heap::Totals& totals) const { return written_ + totals.freed_to_malloc; }
+  uint64_t Turnover(const heap::Totals& totals) const { return written_ + other_turnover_ + totals.freed_to_malloc; }
 
   bool SnapshotKeepsGarbage() const {
     return keyspace_.snapshot_hook() != nullptr && keyspace_.snapshot_hook()->keeps_garbage();
@@ -78,6 +101,7 @@ class MemoryLimit {
 
   Status FreeFor(size_t bytes);
   void ShedOverhead(size_t bytes);
+  void CheckResident(size_t coming);
   Error WhyFull() const;
 
   Keyspace& keyspace_;
@@ -90,6 +114,11 @@ class MemoryLimit {
   uint64_t written_ = 0;             // the bytes that all writes have asked room for
   uint64_t next_look_ = UINT64_MAX;  // at resident memory, by Turnover
   size_t written_unpaid_ = 0;        // bytes written since writes last did their share of compaction
+  uint64_t other_turnover_ = 0;
+  size_t lua_bytes_ = 0;
+  size_t atomic_size_ = 0;  // 0 outside scripts and transactions
+  size_t transient_ = 0;
+  size_t last_held_ = 0;  // the heap's size before the previous write of this script or transaction
   bool in_transaction_ = false;
 
   // As of the latest write that was refused at the limit.

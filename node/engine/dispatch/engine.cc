@@ -44,9 +44,11 @@ Engine::Engine(const Clock& clock, bool standalone, std::function<void()> wake)
 void Engine::Configure(const Settings& settings) {
   constexpr size_t kMostTrackingBytes = 256 << 20;
   memory_.Configure(settings.maxmemory, settings.maxmemory_policy);
+  keyspace_.set_feature_level(settings.feature_level);
   observers_.notifier.Configure(settings.notify_events);
   observers_.tracker.SetLimits(settings.tracking_max_keys,
                                settings.maxmemory != 0 ? settings.maxmemory / 8 : kMostTrackingBytes);
+  scripts_.interpreter().set_maxmemory(settings.maxmemory);
   scripts_.set_busy_threshold(Millis(settings.busy_threshold_millis));
   timer_.set_slow_micros(settings.slowlog_micros);
 }
@@ -128,8 +130,10 @@ Engine::Outcome Engine::ExecuteWithin(const BufferBudget& budget, const BufferBu
 
 Engine::Outcome Engine::ExecuteUnusual(const Request& request, const Caller& caller, Reply& reply) {
   const Command& command = *request.command;
-  if (scripts_.busy() != Error::kNone && !command.Has(kAllowBusy)) {
-    reply.Fail(scripts_.busy());
+  Error refusal = command.Has(kAllowBusy) ? Error::kNone : scripts_.busy();
+  if (refusal == Error::kNone && command.Has(kRunsScripts)) refusal = script_memory_.Begin(request).error();
+  if (refusal != Error::kNone) {
+    reply.Fail(refusal);
     if (command.id != CommandId::kExec) return Outcome::kAnswered;
     observers_.watches.End(caller.who);
     AbortExec(reply);
@@ -177,9 +181,10 @@ void Engine::Dispatch(const Request& request, const Caller& caller, Nesting nest
   observers_.Attribute(caller.who, &command);
   activity_.Count(request, caller.slot);
   const int weight = nesting != Nesting::kInScript ? timer_.Start(request) : 0;
-  // A transaction or a script has made room for all its commands.
   Status status;
-  if (command.Has(kWrite) && nesting == Nesting::kTop) {
+  if (nesting != Nesting::kTop) {
+    if (command.Has(kWrite | kMayWrite) && !command.Has(kRunsScripts)) status = script_memory_.AdmitWrite(request);
+  } else if (command.Has(kWrite)) {
     status = AdmitWrite(request.bytes.size());
     if (command.Has(kDenyOom) && status.ok()) status = memory_.MakeRoom(request.bytes.size());
   }
@@ -238,6 +243,8 @@ bool Engine::Maintain(Micros slice) {
     awake_ = true;
   } else {
     keyspace_.set_now(now);
+    activity_.FollowClock();
+    script_memory_.CountRetained();
     peak_memory_ = std::max(peak_memory_, memory_.used());
     do {
       awake_ = observers_.waiters.TimeOutOne(now);

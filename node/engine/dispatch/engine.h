@@ -16,6 +16,7 @@
 #include "node/engine/inspection/activity.h"
 #include "node/engine/replay/replayer.h"
 #include "node/engine/scripting/script_library.h"
+#include "node/engine/scripting/script_memory.h"
 #include "node/engine/scripting/script_runner.h"
 #include "node/journal/journal.h"
 #include "node/store/expirer.h"
@@ -46,6 +47,7 @@ class Engine {
   MemoryLimit& memory() { return memory_; }
   KeyObservers& observers() { return observers_; }
   ScriptRunner& scripts() { return scripts_; }
+  ScriptMemory& script_memory() { return script_memory_; }
   ScriptLibrary& library() { return library_; }
   Origins& origins() { return origins_; }
   Prefetcher& prefetcher() { return prefetcher_; }
@@ -70,6 +72,7 @@ class Engine {
   Status AdmitWrite(size_t bytes) { return durability_->Admit(journal_.open_bytes() + bytes); }
 
   void Replay(std::string_view effects) {
+    memory_.CountTurnover(effects.size());
     replayer_.Apply(effects);
     memory_.TidyAfter(effects.size());
   }
@@ -156,6 +159,7 @@ class Engine {
   Activity activity_{keyspace_};
   size_t peak_memory_ = 0;
   CommandTimer timer_{activity_, origins_};
+  ScriptMemory script_memory_{*this};  // before the runner, whose destructor ends a suspended script
   ScriptRunner scripts_{*this};
   ScriptLibrary library_{scripts_.interpreter(), keyspace_, origins_};
 };

@@ -11,11 +11,11 @@ namespace {
 enum class RestorePolicy : uint8_t { kAppend, kReplace, kFlush };
 
 // Loads all of the libraries, and returns true, or none, and writes why.
-bool LoadAllOrNone(Interpreter& interpreter, const std::vector<std::string>& sources,
-                   const std::vector<std::string>& names, Reply& reply) {
+bool LoadAllOrNone(Engine& engine, const std::vector<std::string>& sources, const std::vector<std::string>& names,
+                   Reply& reply) {
   for (size_t i = 0; i < sources.size(); ++i) {
-    if (!interpreter.LoadLibrary(sources[i], false, reply)) {
-      while (i > 0) interpreter.DeleteLibrary(names[--i]);
+    if (!engine.script_memory().LoadLibrary(sources[i], false, reply)) {
+      while (i > 0) engine.scripts().interpreter().DeleteLibrary(names[--i]);
       return false;
     }
     reply.Clear();
@@ -60,7 +60,7 @@ Status FunctionRestore(EngineCall& call) {
       displaced[name] = library.source;
   }
   for (const auto& [name, source] : displaced) interpreter.DeleteLibrary(name);
-  if (LoadAllOrNone(interpreter, restored->sources, names, call.reply)) {
+  if (LoadAllOrNone(call.engine, restored->sources, names, call.reply)) {
     call.engine.library().PublishVersion();
     return call.reply.Ok();
   }

@@ -112,8 +112,8 @@ Status FunctionLoad(EngineCall& call) {
   for (; call.args.size() > 1; replace = true) {
     if (!call.args.Take("replace")) return call.reply.Fail(Error::kLoadOption, call.args.Text());
   }
-  ScriptLibrary& library = call.engine.library();
-  if (library.Current().LoadLibrary(call.args.Text(), replace, call.reply)) library.PublishVersion();
+  if (call.engine.script_memory().LoadLibrary(call.args.Text(), replace, call.reply))
+    call.engine.library().PublishVersion();
   return {};
 }
 

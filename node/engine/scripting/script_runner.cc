@@ -22,6 +22,7 @@ ScriptRunner::ScriptRunner(Engine& engine)
     : engine_(engine), fiber_([this] {
         Reply reply(reply_, caller_.protocol());
         engine_.Dispatch(request_.get(), caller_, Engine::Nesting::kTop, reply);
+        engine_.script_memory().End();
       }) {}
 
 ScriptRunner::~ScriptRunner() {
@@ -35,6 +36,7 @@ bool ScriptRunner::Start(const Request& request, const Caller& caller, Reply& re
   if ((caller.flags & link::kRestricted) != 0 && request.args.size() > 1) [[unlikely]] {
     TakeBadge(request);
     if (!Engine::Runs(request_.get())) {
+      engine_.script_memory().End();
       reply.Fail(Error::kArity, request.command->name);
       return true;
     }
@@ -88,7 +90,9 @@ Status ScriptRunner::RunProgram(const Program& program, ArgList keys, ArgList ar
   if (flags.declared) RETURN_IF_ERROR(run_.room);
 
   engine_.keyspace().set_in_script(true);
-  interpreter_.Run(program, keys, arguments, *this, reply);
+  engine_.script_memory().BeginProgram();
+  interpreter_.Run(program, keys, arguments, *this, engine_.script_memory(), reply);
+  engine_.script_memory().EndProgram();
   engine_.keyspace().set_in_script(false);
   return {};
 }
@@ -153,6 +157,7 @@ void ScriptRunner::Deny(const Denial& denial, Reply& reply) {
 Status ScriptRunner::CallChecked(const Request& request, Reply& reply) {
   const Command& command = *request.command;
   if (!command.Takes(request.args.size())) return Error::kCalledWithWrongArity;
+  if (!engine_.keyspace().HasFeatureLevel(LevelOf(command))) return Error::kFeatureNotOn;
   const bool of_session = command.route == Route::kSession;
   if (command.Has(kNoScript) || (of_session && !command.Has(kStateless) && command.id != CommandId::kSelect))
     return Error::kNotFromScript;

@@ -18,7 +18,7 @@ using testing::StartsWith;
 constexpr size_t kIdleMemory = 6 << 20;
 
 // ECHO answers with its argument, and RAW with the bytes of RESP that it is given.
-class InterpreterTest : public testing::Test, public ScriptHost {
+class InterpreterTest : public testing::Test, public ScriptHost, public MemorySource {
  protected:
   void Call(ArgList words, Reply& reply) override {
     ++calls_;
@@ -28,6 +28,7 @@ class InterpreterTest : public testing::Test, public ScriptHost {
     return words[0] == "nosuch" ? std::nullopt : std::optional(words[0] == "echo");
   }
   bool Continue() override { return --timers_ > 0; }
+  size_t SpareMemory(size_t /*allocated*/) override { return SIZE_MAX; }
 
   template <class Write>
   std::string Snapshot(Write write) {
@@ -40,7 +41,7 @@ class InterpreterTest : public testing::Test, public ScriptHost {
   std::string Eval(const std::string& body, const std::vector<std::string_view>& arguments = {}) {
     return Snapshot([&](Reply& reply) {
       if (const Program* const script = lua_.Compile(Sha1Hex(body), body, reply)) {
-        lua_.Run(*script, {}, arguments, *this, reply);
+        lua_.Run(*script, {}, arguments, *this, *this, reply);
       }
     });
   }
@@ -48,7 +49,7 @@ class InterpreterTest : public testing::Test, public ScriptHost {
     return Snapshot([&](Reply& reply) { lua_.LoadLibrary("#!lua name=" + name + "\n" + code, replace, reply); });
   }
   std::string CallFunction(std::string_view name) {
-    return Snapshot([&](Reply& reply) { lua_.Run(*lua_.FindFunction(name), {}, {}, *this, reply); });
+    return Snapshot([&](Reply& reply) { lua_.Run(*lua_.FindFunction(name), {}, {}, *this, *this, reply); });
   }
 
   static std::string Bulk(std::string_view text) { return fmt::format("${}\r\n{}\r\n", text.size(), text); }
