@@ -145,7 +145,7 @@ def test_changes_reach_a_second_router(launch):
     admins[0].pipeline([["ACL", "DELUSER", "ann"], ["ACL", "SETUSER", "ann", "on", ">new", "+@all"]])
     assert ann.read_until_closed() == b""
     admins[0].must("ACL", "SETUSER", "default", ">root")
-    late = launch(Router(shards=1, etcd=deployment.etcd))
+    late = launch(Router(shards=1, replicas=0, etcd=deployment.etcd))
     assert late.client()("PING").startswith("NOAUTH") and admits(late, "ann", "new")
 
 

@@ -154,7 +154,7 @@ def test_a_node_with_no_descriptor_at_all_loses_nothing_and_recovers(launch):
 @pytest.mark.resident
 def test_an_idle_connection_costs_a_few_kilobytes(serve):
     allow_many_connections()
-    server = serve()
+    server = serve("--maxmemory", "64mb")  # which keeps the replication backlog small
     pids = server.pids()
     before = total(rss_bytes, pids)
     for client in [server.client() for _ in range(2000)]:
