@@ -7,7 +7,7 @@
 namespace ringcache {
 
 struct LogPosition {
-  // Shards that get their primaries in one epoch have the same term, and their histories must not be mistaken.
+  // Includes the shard's id. Two shards can begin a term in the same epoch, and their logs must not look alike.
   static constexpr uint64_t TermOf(uint16_t shard, uint64_t term) { return term << 16 | shard; }
 
   uint64_t term = 0;      // by TermOf; 0 on a standalone node

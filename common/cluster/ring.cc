@@ -22,7 +22,8 @@ using Needs = std::map<ShardId, int64_t>;
 
 SlotId Point(const std::string& name) { return XXH3_64bits(name.data(), name.size()) % kShardedSlots; }
 
-// Rounds each shard's exact share down, and gives the slots that are left to shards which then need not move one.
+// Rounds each shard's exact share down. The slots that are left over go first to shards that already own more than
+// their quota, since each such slot saves a move.
 Needs ComputeNeeds(std::span<const ShardWeight> shards, std::span<const ShardId> owners) {
   Needs needs;
   for (const ShardId owner : owners) --needs[owner];
@@ -43,25 +44,26 @@ Needs ComputeNeeds(std::span<const ShardWeight> shards, std::span<const ShardId>
   return needs;
 }
 
-// Every point reaches backwards at the same pace, and takes what its shard needs and the owner has to spare.
+// Each point looks at the slots before it on the ring, one per round, until its shard has its quota. It takes a slot
+// if that is free or its owner is over quota.
 void GrowArcs(std::span<const ShardWeight> shards, Needs& needs, std::span<ShardId> owners) {
-  struct Reach {
+  struct Cursor {
     ShardId shard;
     SlotId slot;
   };
-  std::queue<Reach> reaches;
+  std::queue<Cursor> cursors;
   for (const ShardWeight& shard : shards) {
-    for (const SlotId point : RingPoints(shard)) reaches.push({shard.id, static_cast<SlotId>(point % owners.size())});
+    for (const SlotId point : RingPoints(shard)) cursors.push({shard.id, static_cast<SlotId>(point % owners.size())});
   }
-  for (; !reaches.empty(); reaches.pop()) {
-    const auto [shard, slot] = reaches.front();
+  for (; !cursors.empty(); cursors.pop()) {
+    const auto [shard, slot] = cursors.front();
     if (needs[shard] <= 0) continue;
     if (int64_t& spare = needs[owners[slot]]; spare < 0) {
       ++spare;
       --needs[shard];
       owners[slot] = shard;
     }
-    reaches.push({shard, static_cast<SlotId>((slot + owners.size() - 1) % owners.size())});
+    cursors.push({shard, static_cast<SlotId>((slot + owners.size() - 1) % owners.size())});
   }
 }
 

@@ -116,7 +116,7 @@ std::string PrintEvents(const Settings& settings) {
   return text;
 }
 
-// A client that does not take its replies is slowed down, and closed only when client-memory runs out. So only pushes
+// A client that does not read its replies is slowed down, and closed only when client-memory runs out. So only pushes
 // have a limit.
 std::string_view ParsePushLimit(std::string_view text, Settings& settings) {
   std::vector<std::string> words = Split(ToLower(text), ' ');

@@ -29,15 +29,15 @@ std::optional<Persistence> ParsePersistence(std::string_view text);
 // Settings by name, each as the text that CONFIG GET shows.
 using SettingTexts = std::map<std::string, std::string, std::less<>>;
 
-// Changes the settings that outrank the options. It may be called again if another change came between. If it throws,
-// nothing changes.
+// Edits the stored settings, which win over the options. It is called again if someone else changed them meanwhile.
+// If it throws, nothing changes.
 using SettingsEdit = std::function<void(SettingTexts& stored)>;
 
-// These two hold digests of passwords. The users are among the texts, but CONFIG does not know them.
+// These two hold digests of passwords. The ACL users are stored as a setting too, which CONFIG does not show.
 inline constexpr std::string_view kPasswordSetting = "requirepass";
 inline constexpr std::string_view kUsersSetting = "acl";
 
-// When a client that does not take its pushes is closed. 0 means no limit.
+// When to close a client that does not read its pushes. 0 means no limit.
 struct PushLimit {
   uint64_t hard_bytes = 32 << 20;
   uint64_t soft_bytes = 8 << 20;
@@ -51,7 +51,7 @@ constexpr uint32_t NotifyBit(char letter) { return uint32_t{1} << kNotifyLetters
 struct Settings {
   uint64_t maxmemory = 0;  // of one node; 0 for no limit
   EvictionPolicy maxmemory_policy;
-  Persistence persistence = Persistence::kOff;  // among the texts, but not for CONFIG SET
+  Persistence persistence = Persistence::kOff;  // CONFIG SET cannot change it
   bool async_replication = false;
   uint64_t timeout_seconds = 0;
   uint64_t tcp_keepalive_seconds = 300;
@@ -69,9 +69,9 @@ struct Settings {
   std::string acl_file;
   uint64_t acl_log_max_len = 128;
   uint64_t auth_timeout_seconds = 10;
-  FeatureLevel feature_level = OwnFeatureLevel();  // not among the texts: in a cluster, it is the map's
+  FeatureLevel feature_level = OwnFeatureLevel();  // not in SettingTexts; in a cluster, the map's
 
-  // Takes texts that Setting::print wrote. Names from a newer version are passed over.
+  // Takes texts that Setting::print wrote. Names from a newer version are ignored.
   void Apply(const SettingTexts& texts);
 };
 

@@ -9,9 +9,9 @@ namespace {
 
 constexpr size_t kStride = 8;
 
-// kShares[n][b] is the CRC of byte b followed by n zero bytes. A CRC is linear, so eight bytes take eight independent
-// look-ups, where Boost's own loop takes eight that each wait for the last.
-const auto kShares = []() noexcept {
+// Slicing by 8: kSlices[n][b] is the CRC of byte b followed by n zero bytes. A CRC is linear, so eight bytes take eight
+// independent look-ups, where Boost's own loop takes eight that each wait for the last.
+const auto kSlices = []() noexcept {
   std::array<std::array<uint16_t, 256>, kStride> shares{};
   for (size_t byte = 0; byte < 256; ++byte) {
     boost::crc_xmodem_t crc;
@@ -28,10 +28,10 @@ uint16_t Crc16(std::string_view text) {
   size_t left = text.size();
   uint16_t crc = 0;
   for (; left >= kStride; left -= kStride, at += kStride) {
-    crc = kShares[7][at[0] ^ (crc >> 8)] ^ kShares[6][at[1] ^ (crc & 0xff)] ^ kShares[5][at[2]] ^ kShares[4][at[3]] ^
-          kShares[3][at[4]] ^ kShares[2][at[5]] ^ kShares[1][at[6]] ^ kShares[0][at[7]];
+    crc = kSlices[7][at[0] ^ (crc >> 8)] ^ kSlices[6][at[1] ^ (crc & 0xff)] ^ kSlices[5][at[2]] ^ kSlices[4][at[3]] ^
+          kSlices[3][at[4]] ^ kSlices[2][at[5]] ^ kSlices[1][at[6]] ^ kSlices[0][at[7]];
   }
-  for (; left > 0; --left, ++at) crc = (crc << 8) ^ kShares[0][*at ^ (crc >> 8)];
+  for (; left > 0; --left, ++at) crc = (crc << 8) ^ kSlices[0][*at ^ (crc >> 8)];
   return crc;
 }
 

@@ -19,7 +19,7 @@ inline constexpr SlotId kManySlots = UINT16_MAX;
 // Only a standalone node pins database 0.
 constexpr SlotId PinnedSlot(int database) { return static_cast<SlotId>(kShardedSlots + database); }
 
-// A cluster has no other use for that slot, and its owner keeps the function libraries.
+// A cluster never pins database 0, so that slot is free. Its owner keeps the function libraries.
 inline constexpr SlotId kFunctionsSlot = PinnedSlot(0);
 
 constexpr bool IsPinned(SlotId slot) { return slot >= kShardedSlots && slot < kSlotCount; }

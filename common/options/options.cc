@@ -30,7 +30,7 @@ po::options_description Describe(const std::vector<Option>& known) {
   for (const Option& option : known) {
     const std::string name(option.name);
     std::string help(option.help);
-    if (!option.fallback.empty()) help += fmt::format(" (default {})", option.fallback);
+    if (!option.default_text.empty()) help += fmt::format(" (default {})", option.default_text);
     if (option.value_name.empty()) {
       description.add_options()(name.c_str(), help.c_str());
     } else {
@@ -70,7 +70,7 @@ std::optional<Options> Options::Parse(std::string_view usage, std::vector<Option
   const po::options_description description = Describe(known);
   Options options;
   for (const Option& option : known) {
-    options.values_[std::string(option.name)] = {std::string(option.fallback), {}, option.only_as_flag};
+    options.values_[std::string(option.name)] = {std::string(option.default_text), {}, option.only_as_flag};
     if (option.secret) options.values_[FileOptionOf(option.name)] = {};
   }
 

@@ -1,6 +1,6 @@
 // A program's options. Each can be given on the command line, as an environment variable (RINGCACHE_MAXMEMORY for
-// --maxmemory) or in the --config file, and the first of those wins. Every fault throws, naming where the value is
-// from.
+// --maxmemory) or in the --config file, and the first of those wins. A bad value throws, with a message that
+// says where it came from.
 #pragma once
 
 #include <cstdint>
@@ -22,13 +22,13 @@ std::string EnvironmentName(std::string_view option);
 struct Option {
   std::string_view name;
   std::string_view value_name;  // empty for a switch
-  std::string_view fallback;
+  std::string_view default_text;
   std::string_view help;
 
-  // For what a command is to do, which a variable that was meant for a server must not decide.
+  // Not read from the environment or a file. A variable meant for a server must not decide what a CLI command does.
   bool only_as_flag = false;
 
-  // It can also be given in a file, by NAME-file, which readers need not know.
+  // It can also be read from a file, named by the option NAME-file. Text returns it either way.
   bool secret = false;
 };
 
@@ -42,7 +42,7 @@ class Options {
   // The arguments that are not options. There is one for each name that Parse was given.
   const std::string& Operand(size_t index) const { return operands_.at(index); }
 
-  // Whether the user gave it. Otherwise the readers below see its fallback.
+  // Whether the user gave it. Otherwise the readers below return its default.
   bool Given(std::string_view name) const { return !Find(name).origin.empty(); }
   bool GivenAsFlag(std::string_view name) const { return Find(name).source == Source::kFlag; }
 

@@ -1,5 +1,5 @@
-// From a process's options to the protection of its ports. One object lasts from before the first connection until
-// after the last, and meanwhile it is the ClusterProtection. Faults throw, as those of options do.
+// Sets up TLS and the cluster secret for a process's ports, from its options. The object must outlive every connection,
+// since ClusterProtection() refers to it. A bad option throws.
 #pragma once
 
 #include <memory>
@@ -14,8 +14,8 @@
 namespace ringcache {
 
 std::vector<Option> TlsFileOptions();       // of every program
-std::vector<Option> ClusterTrustOptions();  // of whatever talks to a cluster's processes
-std::vector<Option> ClientTlsOptions();     // of whatever holds clients
+std::vector<Option> ClusterTrustOptions();  // of programs that connect to routers or nodes
+std::vector<Option> ClientTlsOptions();     // of programs that serve clients
 
 // The files of the options PREFIX-cert-file, PREFIX-key-file and PREFIX-ca-cert-file.
 TlsParts ReadTlsPaths(const Options& options, std::string_view prefix);
@@ -34,13 +34,13 @@ class Security {
   // Throws if --bind is beyond loopback and a port would be open to anyone, saying what each such port needs.
   void RefuseOpenPorts(bool clients_need_password) const;
 
-  // Whether there are credentials, other than a client password, that no port should get around.
+  // Whether it has credentials other than a client password. No port may then be open without any.
   bool guarded() const;
 
   // Whether only a password keeps other machines from the client port.
   bool clients_exposed() const { return beyond_loopback_ && !clients_.asks_for_certificate; }
 
-  // Logs what the options leave open although they may seem not to.
+  // Warns of traffic that stays unprotected although the options may suggest otherwise.
   void WarnOfGaps() const;
 
  private:

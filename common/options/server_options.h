@@ -11,11 +11,11 @@ namespace ringcache {
 
 inline constexpr std::string_view kDefaultAdminPort = "7379";
 
-// Where a member of the map tells its HTTP port, among its options. "0" if it has none.
+// The entry of Member::options that holds its HTTP port. "0" if it has none.
 inline constexpr const char* kHttpPortOption = "http-port";
 
 std::vector<Option> ServerOptions();  // of every server
-std::vector<Option> NodeOptions();    // of whatever holds keys
+std::vector<Option> NodeOptions();    // of programs that hold keys or start nodes
 std::vector<Option> RouterOptions();
 std::vector<Option> SettingOptions(Setting::Holder holder);
 

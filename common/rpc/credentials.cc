@@ -63,7 +63,7 @@ class TokenCheck final : public grpc::AuthMetadataProcessor {
 
   bool IsBlocking() const override { return false; }
 
-  // Comparing digests takes no longer for a better guess.
+  // Digests are compared, so that the time taken does not show how much of a guess was right.
   grpc::Status Process(const InputMetadata& metadata, grpc::AuthContext* /*context*/, OutputMetadata* /*consumed*/,
                        OutputMetadata* /*response*/) override {
     const auto given = metadata.find("authorization");

@@ -16,7 +16,7 @@ ino_t InodeOf(int descriptor) {
   return fstat(descriptor, &facts) == 0 ? facts.st_ino : 0;
 }
 
-// Empty if it has gone already.
+// Empty if the peer has already disconnected.
 std::string PeerHostOf(const Descriptor& socket) {
   sockaddr_storage storage{};
   socklen_t size = sizeof(storage);
@@ -48,19 +48,20 @@ bool RpcListener::Admit(const Descriptor& socket) {
   const std::string host = PeerHostOf(socket);
   if (host.empty()) return false;
   const Instant now = SteadyNow();
-  while (!young_.empty() && now - young_.front().time > kTimeForHandshake) young_.pop_front();
-  if (!HasRoomFor(host)) std::erase_if(young_, [](const Arrival& one) { return InodeOf(one.descriptor) != one.inode; });
+  while (!recent_.empty() && now - recent_.front().time > kTimeForHandshake) recent_.pop_front();
+  if (!HasRoomFor(host))
+    std::erase_if(recent_, [](const Connection& one) { return InodeOf(one.descriptor) != one.inode; });
   if (!HasRoomFor(host)) {
     crowded_.Write(fmt::format("refused a connection from {}: --admin-port has too many new ones", host));
     return false;
   }
-  young_.push_back({now, host, socket.get(), InodeOf(socket.get())});
+  recent_.push_back({now, host, socket.get(), InodeOf(socket.get())});
   return true;
 }
 
 bool RpcListener::HasRoomFor(const std::string& host) const {
-  return young_.size() < kMostYoung &&
-         static_cast<size_t>(std::ranges::count(young_, host, &Arrival::host)) < kMostYoungOfOneHost;
+  return recent_.size() < kMostRecent &&
+         static_cast<size_t>(std::ranges::count(recent_, host, &Connection::host)) < kMostRecentPerHost;
 }
 
 }  // namespace ringcache

@@ -1,8 +1,8 @@
 // Accepts connections for a gRPC server, on a thread of its own. gRPC's own listener takes any number of handshakes at
 // once, and never accepts again after the process has once run out of descriptors.
 //
-// gRPC does not tell which connections have passed their handshake. So the limits count all that are still open and
-// young enough to be in one.
+// gRPC does not tell which connections have passed their handshake. So the limits count every open connection that
+// was accepted less than kTimeForHandshake ago.
 #pragma once
 
 #include <sys/types.h>
@@ -21,8 +21,8 @@ class RpcListener {
   // gRPC must close a connection whose handshake takes longer.
   static constexpr Millis kTimeForHandshake{10'000};
 
-  static constexpr size_t kMostYoung = 1024;
-  static constexpr size_t kMostYoungOfOneHost = 256;
+  static constexpr size_t kMostRecent = 1024;
+  static constexpr size_t kMostRecentPerHost = 256;
 
   // Binds at once, and throws if it cannot.
   explicit RpcListener(const Address& address);
@@ -30,15 +30,15 @@ class RpcListener {
 
   uint16_t port() const { return port_; }
 
-  // Once. The sockets do not block.
+  // Starts accepting. Call it once. The sockets that `admit` gets are non-blocking.
   void Open(std::function<void(Descriptor)> admit);
 
  private:
-  struct Arrival {
+  struct Connection {
     Instant time;
     std::string host;
     int descriptor;
-    ino_t inode;  // the descriptor has another once it is closed and used again
+    ino_t inode;  // tells whether the descriptor has since been closed or reused
   };
 
   bool Admit(const Descriptor& socket);
@@ -47,7 +47,7 @@ class RpcListener {
   EventLoop loop_;
   Listener listener_;
   uint16_t port_;
-  std::deque<Arrival> young_;
+  std::deque<Connection> recent_;
   RareWarning crowded_;
   std::jthread thread_;
 };

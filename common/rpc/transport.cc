@@ -63,7 +63,7 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Address& address,
                                    credentials ? credentials : grpc::InsecureChannelCredentials(), arguments);
 }
 
-// A refused handshake has no code of its own.
+// gRPC has no status code for a refused TLS handshake, so this goes by the message.
 std::string_view CredentialsHint(const grpc::Status& status) {
   const auto says = [&](std::string_view words) { return status.error_message().find(words) != std::string::npos; };
   const bool suspect = status.error_code() == grpc::StatusCode::UNAUTHENTICATED ||

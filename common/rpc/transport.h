@@ -17,14 +17,14 @@ namespace ringcache {
 
 class RpcListener;
 
-// To another process of the cluster. Like an RpcServer, it has the ClusterProtection.
+// To another process of the cluster. Like an RpcServer, it uses the cluster's secret and certificates.
 std::shared_ptr<grpc::Channel> OpenChannel(const Address& address);
 
 // To any other server, in plain text if the credentials are null.
 std::shared_ptr<grpc::Channel> OpenChannel(const Address& address,
                                            const std::shared_ptr<grpc::ChannelCredentials>& credentials);
 
-// To follow the message of a call that has failed. Empty unless a lack of credentials may be the cause.
+// Advice to append to the message of a failed call. Empty unless a lack of credentials may be the cause.
 std::string_view CredentialsHint(const grpc::Status& status);
 
 inline void SetTimeout(grpc::ClientContext& context, Millis timeout) {

@@ -1,5 +1,5 @@
-// What the keys' memory goes to, for `ringcache memory` and for plans of moves. It walks them in steps between
-// commands, and counts once each key that is there throughout.
+// Adds up the keys' memory by slot and by prefix, for `ringcache memory` and for planning moves. It scans in steps
+// between commands. A key that exists for the whole scan is counted exactly once.
 #pragma once
 
 #include <map>
@@ -46,7 +46,7 @@ class MemoryScan {
   const std::vector<MemoryUse>& by_slot() const { return by_slot_; }
   const std::vector<LargeKey>& largest() const { return largest_; }
 
-  // When there are thousands, the smallest are forgotten as it goes.
+  // Once there are thousands of prefixes, the scan drops those with the fewest bytes.
   const std::map<Prefix, MemoryUse>& by_prefix() const { return by_prefix_; }
 
  private:
