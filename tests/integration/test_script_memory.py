@@ -90,7 +90,7 @@ def test_a_script_that_publishes_without_end_is_stopped(serve):
     server = serve("--maxmemory", LIMIT)
     server.client().must("SUBSCRIBE", "news")
     script = PRELUDE + "for i = 1, 3000 do redis.call('PUBLISH', 'news', s) end"
-    assert OOM in str(server.client()("EVAL", script, 0))
+    assert str(server.client()("EVAL", script, 0)).startswith("OOM")
     assert_within_limit(server, "publishes")
 
 
