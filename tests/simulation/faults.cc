@@ -231,7 +231,8 @@ std::span<const Fault> AllFaults() { return kFaults; }
 
 void StrikeHere(Cluster& cluster, const std::function<void(std::function<void()>)>& start) {
   Process& process = *CurrentProcess();
-  if (Percent(50) && MayEnd(cluster, cluster.node(process.machine().name))) return process.End();
+  const auto node = std::ranges::find(cluster.nodes(), process.machine().name, &NodeServer::name);
+  if (Percent(50) && (node == cluster.nodes().end() || MayEnd(cluster, *node))) return process.End();
   start([&process] {
     Sleep(FaultTime());
     process.Resume();

@@ -19,7 +19,7 @@ struct Fault {
 
 std::span<const Fault> AllFaults();
 
-// For a thread of a node that has reached a failpoint, such as a step of a move: kills or pauses its process there.
+// For a thread of a server that has reached a failpoint, such as a step of a move: kills or pauses its process there.
 // `start` runs a function on a new thread of another process.
 void StrikeHere(Cluster& cluster, const std::function<void(std::function<void()>)>& start);
 

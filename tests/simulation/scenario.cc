@@ -1,5 +1,7 @@
 #include "tests/simulation/scenario.h"
 
+#include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 

@@ -1,9 +1,10 @@
 // A whole simulated cluster: the map's store, the routers and the nodes. They start by themselves.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <deque>
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <utility>
 
 #include "common/cluster/cluster_map.h"
 #include "tests/simulation/cluster/call.h"

@@ -172,7 +172,7 @@ class LockWorkload final : public Workload {
   std::map<std::string, std::vector<Attempt>> grants_;
 };
 
-// Writes of every type, with expiry, large values and snapshots. It keeps no history: the comparison of the copies at
+// Writes of every type, with expiry and large values. It keeps no history: the comparison of the copies at
 // the end of the run is its check.
 class MixedWorkload final : public Workload {
  public:

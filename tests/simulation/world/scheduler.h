@@ -13,6 +13,8 @@
 
 namespace ringcache::simulation {
 
+struct Thread;
+
 // True time, since the run began.
 Duration Now();
 
@@ -53,7 +55,7 @@ class Condition {
   }
 
   struct Waiter {
-    struct Thread* thread;
+    Thread* thread;
     uint64_t wait;  // counts the thread's waits, so that a wake-up cannot end a later one
   };
 
