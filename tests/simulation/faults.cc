@@ -25,11 +25,10 @@ Victim& Chosen(Victim& victim) {
   return victim;
 }
 
-// Primaries are the likeliest.
-NodeServer& SomeNode(Cluster& cluster) {
+NodeServer& SomeNode(Cluster& cluster, uint64_t primary_percent = 40) {
   const MapPointer map = cluster.map();
   const std::string& primary = AnyOf(map->shards).primary;
-  return Chosen(Percent(40) && !primary.empty() ? cluster.node(primary) : AnyOf(cluster.nodes()));
+  return Chosen(Percent(primary_percent) && !primary.empty() ? cluster.node(primary) : AnyOf(cluster.nodes()));
 }
 
 RouterServer& SomeRouter(Cluster& cluster) { return Chosen(AnyOf(cluster.routers())); }
@@ -124,9 +123,10 @@ void Isolate(Cluster& cluster, const std::vector<Machine*>& inside) {
 
 void IsolateServer(Cluster& cluster) { Isolate(cluster, {&SomeServer(cluster).machine()}); }
 
-// The router goes on sending requests to a primary that the others replace.
+// The router goes on sending requests to a primary that the others replace. It is the first, which may serve only
+// reads.
 void IsolateNodeWithRouter(Cluster& cluster) {
-  Isolate(cluster, {&SomeNode(cluster).machine(), &SomeRouter(cluster).machine()});
+  Isolate(cluster, {&SomeNode(cluster, 90).machine(), &cluster.routers().front().machine()});
 }
 
 void PartitionPair(Cluster& cluster) {
@@ -213,7 +213,7 @@ constexpr Fault kFaults[] = {
     {"pause the store", 2, PauseStore},
     {"make the store refuse writes", 1, RefuseMapWrites},
     {"isolate a server", 4, IsolateServer},
-    {"isolate a node with a router", 6, IsolateNodeWithRouter},
+    {"isolate a node with a router", 10, IsolateNodeWithRouter},
     {"partition two servers", 6, PartitionPair},
     {"cut connections", 10, CutConnections},
     {"delay messages", 4, DelayMessages},

@@ -80,11 +80,12 @@ class Scenario {
       StrikeHere(cluster_, [this](std::function<void()> fault) { StartFault(std::move(fault)); });
     };
     const std::vector<const Fault*> faults = ChooseFaults();
+    const uint64_t burst_percent = OneOf({20, 90});
     const Duration longest_gap = OneOf<Duration>({700ms, 1500ms, 3s});
     for (const Duration end = Now() + kTimeOfFaults; Now() < end;) {
       // Some faults come hard on the heels of the one before.
       Sleep(Percent(30) ? UpTo(50ms) : Between({}, longest_gap));
-      load_->Burst();
+      if (Percent(burst_percent)) load_->Burst();
       Sleep(Between({}, 10 * Channel::latency));
       const Fault& fault = *AnyOf(faults);
       ++result_.counts[fmt::format("fault: {}", fault.name)];

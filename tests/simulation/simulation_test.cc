@@ -106,7 +106,7 @@ TEST(SimulationTest, TheSameSeedGivesTheSameRun) {
 
 // Whether some run that lacks a safeguard has a failure of this kind.
 bool Catches(const std::string& failpoint, std::string_view kind) {
-  for (uint64_t seed = 1; seed <= 100; ++seed) {
+  for (uint64_t seed = 1; seed <= kUsualRuns; ++seed) {
     const Result result = RunInChild({seed, failpoint});
     if (std::ranges::none_of(result.failures, [&](const std::string& text) { return text.starts_with(kind); }))
       continue;

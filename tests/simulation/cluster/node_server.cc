@@ -40,7 +40,8 @@ class NodeServer::Instance final : private ClusterNode::Host {
   uint64_t version() const { return version_; }
 
   NodeReport Report() {
-    NodeReport report{state_, loop_.BusyFor()};
+    NodeReport report{state_, node_.BusyFor()};
+    node_.runner().DescribeStalls(report.state);
     // All nodes share the real heap, so its size says nothing about this one.
     report.state.used_memory = 1000 * state_.keys;
     return report;

@@ -18,7 +18,7 @@ class Cluster;
 
 struct NodeReport {
   NodeState state;
-  Duration busy{};  // how long the engine's turn has lasted
+  Duration busy{};  // how long a command has kept the engine
 };
 
 // What a node holds at one moment.

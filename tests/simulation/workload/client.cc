@@ -60,7 +60,9 @@ std::string Abridged(const std::vector<Words>& request) {
 void Client::Connect() {
   static uint64_t connections = 0;
   while (endpoint_ == nullptr) {
-    const RouterServer& router = AnyOf(cluster_.routers());
+    const size_t first = role_ == Role::kWriter ? 1 : 0;
+    const size_t end = role_ == Role::kReader ? 1 : cluster_.routers().size();
+    const RouterServer& router = cluster_.routers()[first + Below(end - first)];
     connection_ = ++connections;
     endpoint_ = &Endpoint::Connect(router.address());
     endpoint_->on_change = [this] { changed_.NotifyAll(); };

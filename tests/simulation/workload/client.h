@@ -1,5 +1,5 @@
-// A simulated RESP client, for one simulated thread. Its calls block. It connects to any router, again whenever it has
-// lost its connection, and never repeats a request.
+// A simulated RESP client, for one simulated thread. Its calls block. It connects to a random router, again whenever it
+// has lost its connection, and never repeats a request.
 #pragma once
 
 #include <optional>
@@ -28,7 +28,16 @@ struct Response {
 
 class Client {
  public:
-  Client(Cluster& cluster, int database) : cluster_(cluster), database_(database) {}
+  enum class Role : uint8_t {
+    kAny,
+    kReader,  // it uses only the first router, and must not write
+    kWriter,  // it uses only the others
+  };
+
+  Client(Cluster& cluster, int database, Role role = Role::kAny)
+      : cluster_(cluster), database_(database), role_(role) {}
+
+  Role role() const { return role_; }
 
   int database() const { return database_; }
 
@@ -52,6 +61,7 @@ class Client {
 
   Cluster& cluster_;
   int database_;
+  Role role_;
   Endpoint* endpoint_ = nullptr;
   const Process* router_ = nullptr;
   uint64_t connection_ = 0;

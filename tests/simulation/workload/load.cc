@@ -2,16 +2,24 @@
 
 namespace ringcache::simulation {
 
+// One write that cannot commit holds back all later replies of its primary. So only a primary that is sent no writes
+// could give a stale read, and some runs keep all writes away from the first router.
 Load::Load(Cluster& cluster) : cluster_(cluster) {
+  using enum Client::Role;
+  const bool has_readers = cluster.routers().size() > 1 && Percent(40);
+  if (has_readers) std::erase_if(workloads_, [](const auto& workload) { return workload->expires_keys(); });
   for (const auto& workload : workloads_) {
     const int database = databases_.emplace_back(Percent(85) ? 0 : 1);
-    for (size_t i = 0; i < workload->clients(); ++i, ++running_)
-      Spawn(*CurrentProcess(), [this, &workload = *workload, database] { RunClient(workload, database); });
+    for (size_t i = 0; i < workload->clients(); ++i, ++running_) {
+      Client::Role role = kAny;
+      if (has_readers) role = i < workload->readers() ? kReader : kWriter;
+      Spawn(*CurrentProcess(), [this, &workload = *workload, database, role] { RunClient(workload, database, role); });
+    }
   }
 }
 
-void Load::RunClient(Workload& workload, int database) {
-  Client client(cluster_, database);
+void Load::RunClient(Workload& workload, int database, Client::Role role) {
+  Client client(cluster_, database, role);
   while (!stopping_) {
     workload.RunOnce(client);
     changed_.WaitFor(Between(1ms, 300ms), [&] { return stopping_ || Now() < burst_ends_; });

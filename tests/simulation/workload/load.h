@@ -24,7 +24,7 @@ class Load {
   void Check(Counts& counts);
 
  private:
-  void RunClient(Workload& workload, int database);
+  void RunClient(Workload& workload, int database, Client::Role role);
 
   Cluster& cluster_;
   std::vector<std::unique_ptr<Workload>> workloads_ = MakeWorkloads();

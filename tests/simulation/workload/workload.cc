@@ -83,11 +83,11 @@ class AppendWorkload final : public ListWorkload {
     }
   }
 
-  size_t clients() const override { return 5; }
+  size_t clients() const override { return 6; }
+  size_t readers() const override { return 2; }
 
   void RunOnce(Client& client) override {
-    // A client that only reads gets answers from a primary that could not commit a write.
-    const uint64_t write_percent = Percent(40) ? 0 : 60;
+    const uint64_t write_percent = client.role() == Client::Role::kReader ? 0 : OneOf({0, 60, 60});
     std::vector<std::vector<Step>> operations(OneOf({1, 1, 1, 2, 8}));
     Pipelined requests;
     for (std::vector<Step>& steps : operations) {
@@ -139,6 +139,7 @@ class LockWorkload final : public Workload {
   LockWorkload() : grants_{{NewTag() + "lock", {}}, {NewTag() + "lock", {}}} {}
 
   size_t clients() const override { return 1; }
+  bool expires_keys() const override { return true; }
 
   void RunOnce(Client& client) override {
     auto& [key, grants] = AnyOf(grants_);
@@ -177,6 +178,7 @@ class LockWorkload final : public Workload {
 class MixedWorkload final : public Workload {
  public:
   size_t clients() const override { return 1; }
+  bool expires_keys() const override { return true; }
 
   void RunOnce(Client& client) override {
     const std::string number = std::to_string(Below(20));

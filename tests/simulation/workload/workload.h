@@ -17,6 +17,12 @@ class Workload {
   // How many clients run it. Each has a thread.
   virtual size_t clients() const = 0;
 
+  // How many of those may be given the role of a reader.
+  virtual size_t readers() const { return 0; }
+
+  // Whether its keys expire, so that a primary writes without being asked to.
+  virtual bool expires_keys() const { return false; }
+
   // Sends a few requests and records what came of them.
   virtual void RunOnce(Client& client) = 0;
 

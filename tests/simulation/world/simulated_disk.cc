@@ -50,6 +50,7 @@ class SimulatedDisk::OpenFile final : public File {
   void Sync() override {
     const size_t written = Size();
     disk_.BeginSync();
+    file_->before_overwrite.reset();
     file_->synced = std::clamp(written, file_->synced, Size());
   }
 
@@ -58,6 +59,8 @@ class SimulatedDisk::OpenFile final : public File {
     const size_t end = offset + bytes.size();
     if (disk_.faults.full != 0 && end > std::max(file_->reserved, Size()))
       throw std::runtime_error("cannot write: No space left on device");
+    if (offset < file_->synced && !file_->before_overwrite)
+      file_->before_overwrite = file_->bytes.substr(0, file_->synced);
     file_->bytes.resize(std::max(end, Size()));
     file_->bytes.replace(offset, bytes.size(), bytes);
   }
@@ -73,6 +76,10 @@ void SimulatedDisk::LosePower() {
     for (const auto& [name, file] : states.begin()->second) {
       const size_t written = file->bytes.size();
       file->bytes.resize(file->synced + (Percent(30) ? 0 : Below(written - file->synced + 1)));
+      if (const auto old = std::exchange(file->before_overwrite, {})) {
+        const size_t reverted = Percent(50) ? file->synced : Below(file->synced);
+        file->bytes.replace(0, std::min(reverted, old->size()), *old, 0, reverted);
+      }
       if (Percent(20)) file->bytes.resize(written);
       file->synced = file->bytes.size();
     }

@@ -2,9 +2,9 @@
 // power. It outlives the processes that use it.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "node/journal/file_system.h"
@@ -28,8 +28,8 @@ class SimulatedDisk final : public FileSystem {
   // Whether calls may throw just now.
   bool failing() const { return faults.failing_writes + faults.failing_syncs + faults.full != 0; }
 
-  // Each file keeps what was synced and some prefix of the rest, perhaps followed by zeros. Each directory goes back to
-  // one of the states that it has had since it was synced.
+  // Each file keeps what was synced and some prefix of the rest, perhaps followed by zeros. Bytes that were overwritten
+  // may go back to what was synced. Each directory goes back to one of the states that it has had since it was synced.
   void LosePower();
 
   // Loses every file.
@@ -51,6 +51,7 @@ class SimulatedDisk final : public FileSystem {
     std::string bytes;
     size_t synced = 0;
     size_t reserved = 0;
+    std::optional<std::string> before_overwrite;  // the synced bytes, if some have been overwritten since
   };
 
   using Names = std::map<std::string, std::shared_ptr<Contents>>;
