@@ -57,7 +57,7 @@ std::vector<Access> PlaceAccesses(const std::vector<Access>& accesses, const Pla
     const bool done = access.attempt->done();
     const auto place = places.find(access.step->value);
     if (place == places.end()) {
-      if (done) found.push_back({access.appends() ? kLost : kDirty, access.text()});
+      if (done) found.push_back({access.appends() ? kLost : kDirty, access.text(), access.step->key});
     } else if (done || access.appends()) {
       access.place = place->second;
       placed.push_back(access);

@@ -48,6 +48,7 @@ using History = std::vector<Operation>;
 struct Violation {
   std::string_view kind;
   std::string detail;
+  std::string key;  // only if it is about one step
 };
 
 // The kinds of violation.

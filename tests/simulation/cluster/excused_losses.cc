@@ -21,6 +21,11 @@ void ExcusedLosses::OnDataLost(uint64_t incarnation) {
   OnMapChanged();
 }
 
+void ExcusedLosses::OnEndAfterDiskFailure(uint64_t incarnation) {
+  with_unlogged_writes_.insert(incarnation);
+  OnMapChanged();
+}
+
 void ExcusedLosses::OnMapChanged() {
   const ClusterMap& map = *stored_.latest();
   const MapPointer before = std::exchange(previous_, stored_.latest());
@@ -30,9 +35,16 @@ void ExcusedLosses::OnMapChanged() {
         std::ranges::find_first_of(old->in_sync, shard.in_sync) == old->in_sync.end()) {
       resumptions_.push_back(Now());
     }
-    if (shard.in_sync.empty() || HasIntactCopy(shard, {})) continue;
+    const auto has_all_it_showed = [&](const Copy& copy) {
+      return !damaged_.contains(copy.incarnation) && !with_unlogged_writes_.contains(copy.incarnation);
+    };
+    if (shard.in_sync.empty() || std::ranges::any_of(shard.in_sync, has_all_it_showed)) continue;
+    std::bitset<kSlotCount> owned;
+    for (SlotId slot = 0; slot < kSlotCount; ++slot) owned[slot] = map.owners[slot] == shard.id;
+    dirty_slots_ |= owned;
+    if (HasIntactCopy(shard, {})) continue;
     log::Info("no in-sync copy of shard {} is intact, so its keys may be lost", shard.id);
-    for (SlotId slot = 0; slot < kSlotCount; ++slot) slots_[slot] = slots_[slot] || map.owners[slot] == shard.id;
+    slots_ |= owned;
   }
 }
 

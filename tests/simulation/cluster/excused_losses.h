@@ -19,6 +19,11 @@ class ExcusedLosses {
   // Whether the slot's shard has at some time had no intact in-sync copy.
   bool Covers(SlotId slot) const { return slots_[slot]; }
 
+  // Whether reads of the slot may have shown a write that was then lost. A node whose log has failed goes on serving
+  // reads, also of the unacknowledged writes that it could not log. They are lost if it ends and no other copy has
+  // them.
+  bool CoversDirtyReads(SlotId slot) const { return dirty_slots_[slot]; }
+
   // How often a shard had resumed from a restarted process by then. Such a process has no predecessor to take the
   // shard's clock from, so it uses its machine's, and keys may expire early by the difference.
   size_t ResumptionsBefore(Duration time) const;
@@ -28,6 +33,7 @@ class ExcusedLosses {
 
   // A fault may have destroyed writes that this process had acknowledged.
   void OnDataLost(uint64_t incarnation);
+  void OnEndAfterDiskFailure(uint64_t incarnation);
   void OnMapChanged();
 
  private:
@@ -36,7 +42,9 @@ class ExcusedLosses {
   const MapFeed& stored_;
   MapPointer previous_;
   std::set<uint64_t> damaged_;
+  std::set<uint64_t> with_unlogged_writes_;
   std::bitset<kSlotCount> slots_;
+  std::bitset<kSlotCount> dirty_slots_;
   std::vector<Duration> resumptions_;
 };
 

@@ -131,9 +131,11 @@ void NodeServer::Main() {
                     .host = name()};
   log::Info("starting");
   incarnations_.push_back(self.incarnation);
-  CurrentProcess()->OnEnd([this, keeps_log = options.persistence != Persistence::kOff] {
+  CurrentProcess()->OnEnd([this, incarnation = self.incarnation, failures = disk_.failures(),
+                           keeps_log = options.persistence != Persistence::kOff] {
     running_ = nullptr;
     if (!keeps_log) OnDataLost();
+    if (disk_.failures() != failures) cluster_.losses().OnEndAfterDiskFailure(incarnation);
   });
   auto instance = std::make_unique<Instance>(*this, self);
   running_ = instance.get();

@@ -19,8 +19,12 @@ std::string NewValue() {
   return fmt::format("v{}", ++values) + std::string(Percent(2) ? Below(3000) : 0, '.');
 }
 
+SlotId SlotOf(const Client& client, const std::string& key) {
+  return client.database() == 0 ? KeySlot(key) : PinnedSlot(client.database());
+}
+
 bool IsExcused(const Client& client, const ExcusedLosses& losses, const std::string& key, Counts& counts) {
-  const bool excused = losses.Covers(client.database() == 0 ? KeySlot(key) : PinnedSlot(client.database()));
+  const bool excused = losses.Covers(SlotOf(client, key));
   ++counts[excused ? "keys excused" : "keys checked"];
   return excused;
 }
@@ -66,7 +70,11 @@ class ListWorkload : public Workload {
     }
     constexpr const char* kOutcomes[] = {"operations done", "operations refused", "operations unknown"};
     for (const Operation& operation : history_) ++counts[kOutcomes[static_cast<size_t>(operation.attempt.outcome)]];
-    return checker_(history_, lists);
+    std::vector<Violation> found = checker_(history_, lists);
+    counts["dirty reads excused"] += std::erase_if(found, [&](const Violation& violation) {
+      return violation.kind == kDirty && losses.CoversDirtyReads(SlotOf(client, violation.key));
+    });
+    return found;
   }
 
   Checker checker_;

@@ -58,7 +58,7 @@ class SimulatedDisk::OpenFile final : public File {
   void Put(uint64_t offset, std::string_view bytes) {
     const size_t end = offset + bytes.size();
     if (disk_.faults.full != 0 && end > std::max(file_->reserved, Size()))
-      throw std::runtime_error("cannot write: No space left on device");
+      disk_.Fail("cannot write: No space left on device");
     if (offset < file_->synced && !file_->before_overwrite)
       file_->before_overwrite = file_->bytes.substr(0, file_->synced);
     file_->bytes.resize(std::max(end, Size()));
@@ -147,14 +147,19 @@ SimulatedDisk::Names& SimulatedDisk::Change(const std::filesystem::path& directo
   return directories_[directory][++changes_] = present;
 }
 
+void SimulatedDisk::Fail(const char* reason) {
+  ++failures_;
+  throw std::runtime_error(reason);
+}
+
 void SimulatedDisk::BeginWrite() {
   TakeTime(Percent(25) ? UpTo(500us) : Duration(), faults.stalled_writes);
-  if (faults.failing_writes != 0) throw std::runtime_error("cannot write: Input/output error");
+  if (faults.failing_writes != 0) Fail("cannot write: Input/output error");
 }
 
 void SimulatedDisk::BeginSync() {
   TakeTime(100us + UpTo(10ms), faults.stalled_syncs);
-  if (faults.failing_syncs != 0) throw std::runtime_error("cannot sync: Input/output error");
+  if (faults.failing_syncs != 0) Fail("cannot sync: Input/output error");
 }
 
 }  // namespace ringcache::simulation

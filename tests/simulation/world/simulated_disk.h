@@ -28,6 +28,9 @@ class SimulatedDisk final : public FileSystem {
   // Whether calls may throw just now.
   bool failing() const { return faults.failing_writes + faults.failing_syncs + faults.full != 0; }
 
+  // How many calls have thrown because of a fault.
+  uint64_t failures() const { return failures_; }
+
   // Each file keeps what was synced and some prefix of the rest, perhaps followed by zeros. Bytes that were overwritten
   // may go back to what was synced. Each directory goes back to one of the states that it has had since it was synced.
   void LosePower();
@@ -67,9 +70,11 @@ class SimulatedDisk final : public FileSystem {
   // These take the operation's time, and then throw if it fails.
   void BeginWrite();
   void BeginSync();
+  [[noreturn]] void Fail(const char* reason);
 
   std::map<std::string, Directory> directories_;
   uint64_t changes_ = 0;
+  uint64_t failures_ = 0;
   uint64_t boot_ = 1;
 };
 
