@@ -194,6 +194,15 @@ void MoveSlots(Cluster& cluster) {
   Operate(cluster, request::Cancel);
 }
 
+// The flip then fails, or is stored much later, and the source mirrors meanwhile.
+void LoseStoreBeforeFlip(Cluster& cluster) {
+  Operate(cluster, [](MapDraft& draft) { request::SetWeight(draft, SomeShard(draft), OneOf<uint32_t>({1, 2, 4}), 0); });
+  for (int looks = 0; looks < 2000 && std::ranges::none_of(cluster.map()->moves, &SlotMove::may_seal); ++looks)
+    Sleep(300us);
+  if (Percent(50)) return PauseStore(cluster);
+  RefuseMapWrites(cluster);
+}
+
 void DrainNode(Cluster& cluster) {
   const std::string id = SomeNode(cluster).name();
   Operate(cluster, [id](MapDraft& draft) { request::Drain(draft, id); });
@@ -222,6 +231,7 @@ constexpr Fault kFaults[] = {
     {"hand over", 6, HandOver},
     {"scale", 6, Scale},
     {"move slots", 8, MoveSlots},
+    {"lose the store before a flip", 5, LoseStoreBeforeFlip},
     {"drain a node", 2, DrainNode},
 };
 

@@ -26,6 +26,7 @@ ClusterOptions ChooseCluster() {
   const char* const persistence = OneOf({"off", "everysec", "everysec", "always", "always"});
   options.persistence = *ParsePersistence(persistence);
   options.node_settings["persistence"] = persistence;
+  options.router_settings["client-memory"] = std::to_string(OneOf({1 << 20, 256 << 20}));
   log::Info("{} shards with {} replicas on {} nodes, persistence {}, {} routers with {} loops", options.shape.shards,
             options.shape.replicas, options.nodes, persistence, options.routers, options.loops);
   return options;

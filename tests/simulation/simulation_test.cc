@@ -73,6 +73,7 @@ void ExpectCoverage(const Counts& counts, uint64_t runs) {
   EXPECT_GT(CountOf(counts, "operations done"), 500 * runs);
   EXPECT_GT(CountOf(counts, "operations refused"), runs);
   EXPECT_GT(CountOf(counts, "operations unknown"), runs);
+  EXPECT_GT(CountOf(counts, "large values read"), runs);
   EXPECT_GT(CountOf(counts, "locks granted"), runs);
   EXPECT_GT(CountOf(counts, "keys checked"), 10 * CountOf(counts, "keys excused"));
 }

@@ -59,7 +59,7 @@ inline constexpr std::string_view kDirty = "dirty";              // a read saw w
 inline constexpr std::string_view kMisreported = "misreported";  // an append's reply is not its place
 inline constexpr std::string_view kReordered = "reordered";      // an append took effect before what preceded it
 inline constexpr std::string_view kStale = "stale";              // a read missed what preceded it
-inline constexpr std::string_view kTorn = "torn";                // only a part of a transaction took effect
+inline constexpr std::string_view kTorn = "torn";                // only a part of a transaction or a value is there
 inline constexpr std::string_view kEarly = "early";              // a key expired before its time
 
 // For messages.

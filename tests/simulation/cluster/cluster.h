@@ -24,6 +24,7 @@ struct ClusterOptions {
   size_t loops = 0;  // of each router
   Persistence persistence = Persistence::kOff;
   SettingTexts node_settings;
+  SettingTexts router_settings;
 };
 
 class Cluster {

@@ -97,6 +97,7 @@ std::optional<Value> Client::ReadReply() {
     });
     if (Now() - began > kLongestWait) cluster_.Fail(fmt::format("connection {} gets no reply", connection_));
     if (endpoint_->readable()) {
+      if (read_delay_ != Duration()) Sleep(read_delay_);
       input_ += endpoint_->Read(SIZE_MAX);
     } else if (!endpoint_->failure().empty() || (!woken && router_->ended())) {
       // A router that has lost power says nothing. A real client learns of it by TCP keepalive.
@@ -118,7 +119,7 @@ Outcome Client::OutcomeOf(const std::optional<Value>& reply) {
     return reply->text.find(detail == std::string_view::npos ? text : text.substr(detail + 2)) != std::string::npos;
   };
   if (is(Error::kShardLost)) return Outcome::kUnknown;
-  if (!is(Error::kShardDown) && reply->text.find("MISCONF") == std::string::npos)
+  if (!is(Error::kShardDown) && !is(Error::kScriptUnknown) && reply->text.find("MISCONF") == std::string::npos)
     cluster_.Fail(fmt::format("connection {} got the error: {}", connection_, reply->text));
   return Outcome::kRefused;
 }

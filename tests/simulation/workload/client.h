@@ -52,6 +52,9 @@ class Client {
 
   void Disconnect();
 
+  // From now on it waits this long before each read of its connection.
+  void set_read_delay(Duration delay) { read_delay_ = delay; }
+
  private:
   void Connect();
 
@@ -65,6 +68,7 @@ class Client {
   Endpoint* endpoint_ = nullptr;
   const Process* router_ = nullptr;
   uint64_t connection_ = 0;
+  Duration read_delay_{};
   std::string output_;
   std::string input_;
   Condition changed_;

@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "common/base/digest.h"
 #include "tests/simulation/checker/checker.h"
 
 namespace ringcache::simulation {
@@ -105,7 +106,7 @@ class AppendWorkload final : public ListWorkload {
         const std::string key = tag + OneOf({"a", "b"});
         const bool appends = Percent(write_percent);
         steps.push_back({appends ? Step::Kind::kAppend : Step::Kind::kReadLast, key, appends ? NewValue() : ""});
-        commands.push_back(CommandFor(steps.back()));
+        commands.push_back(CommandFor(steps.back(), steps.size() == 1 && count == 1));
       }
     }
     const std::vector<Response> responses = client.Pipeline(requests);
@@ -113,10 +114,13 @@ class AppendWorkload final : public ListWorkload {
   }
 
  private:
-  static Words CommandFor(const Step& step) {
+  // NOSCRIPT would fail only its own step of a transaction, so EVALSHA is always sent alone.
+  static Words CommandFor(const Step& step, bool alone) {
     if (step.kind == Step::Kind::kReadLast) return {"LINDEX", step.key, "-1"};
     if (Percent(90)) return {"RPUSH", step.key, step.value};
-    return {"EVAL", "return redis.call('RPUSH', KEYS[1], ARGV[1])", "1", step.key, step.value};
+    const std::string script = "return redis.call('RPUSH', KEYS[1], ARGV[1])";
+    if (Percent(50) || !alone) return {"EVAL", script, "1", step.key, step.value};
+    return {"EVALSHA", Sha1Hex(script), "1", step.key, step.value};
   }
 
   std::vector<std::string> tags_;
@@ -214,6 +218,42 @@ class MixedWorkload final : public Workload {
   }
 };
 
+// Values that travel in pieces, for clients that may read slowly. A value is one letter repeated, and the letter gives
+// its size, so a reply that is cut short or mixed with another shows.
+class LargeValueWorkload final : public Workload {
+ public:
+  size_t clients() const override { return 2; }
+
+  void RunOnce(Client& client) override {
+    const auto letter = static_cast<char>('a' + Below(26));
+    client.set_read_delay(Percent(50) ? Duration() : UpTo(20ms));
+    for (const Response& response :
+         client.Pipeline({{{"GET", key_}}, {{"SET", key_, ValueOf(letter)}}, {{"GET", key_}}})) {
+      const std::string& text = response.value.text;
+      if (!response.attempt.done() || response.value.null || text == "OK") continue;
+      ++values_read_;
+      if (text.empty() || text != ValueOf(text.front()))
+        found_.push_back({kTorn, fmt::format("connection {} read a damaged value", response.attempt.connection)});
+    }
+    Sleep(UpTo(4s));
+  }
+
+  std::vector<Violation> Check(Client& /*client*/, const ExcusedLosses& /*losses*/, Counts& counts) override {
+    counts["large values read"] += values_read_;
+    return found_;
+  }
+
+ private:
+  static std::string ValueOf(char letter) {
+    std::string value(260'000 + 500 * static_cast<unsigned char>(letter), letter);
+    return value;
+  }
+
+  std::string key_ = NewTag() + "large";
+  uint64_t values_read_ = 0;
+  std::vector<Violation> found_;
+};
+
 }  // namespace
 
 std::vector<std::unique_ptr<Workload>> MakeWorkloads() {
@@ -222,6 +262,8 @@ std::vector<std::unique_ptr<Workload>> MakeWorkloads() {
   workloads.push_back(std::make_unique<QueueWorkload>());
   workloads.push_back(std::make_unique<LockWorkload>());
   workloads.push_back(std::make_unique<MixedWorkload>());
+  // Through the smallest window, large values would take most of a run's time.
+  if (Endpoint::window >= 4096 && Percent(25)) workloads.push_back(std::make_unique<LargeValueWorkload>());
   return workloads;
 }
 
