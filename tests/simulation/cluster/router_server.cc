@@ -25,7 +25,8 @@ class RouterServer::Instance final : private ControlPlane {
         group_({.address = address}) {
     while (!TryStore([&] { store_.Load(); })) Sleep(100ms);
     for (EventLoop& loop : loops_) {
-      Router& router = routers_.emplace_back(group_, loop, static_cast<ControlPlane&>(*this), scripts_, SettingTexts());
+      Router& router = routers_.emplace_back(group_, loop, static_cast<ControlPlane&>(*this), scripts_,
+                                             cluster.options().router_settings);
       subscriptions_.push_back(
           store_.Watch([&loop, &router](const MapPointer& map) { loop.Post([&router, map] { router.Follow(map); }); }));
     }
