@@ -196,11 +196,14 @@ void Follower::HearClock(const Ping& ping) {
 void Follower::Tick() {
   constexpr int kTicksUntilLost = 7;
   constexpr int kTicksUntilCallingAgain = 24;
+  // A primary that still counts on this node is probably in a long command, and its record would be missed.
+  constexpr int kTicksUntilCallingAgainInSync = 240;
   constexpr int kTicksInSpan = 16;
   if (!upstream_ || upstream_->closed()) return;
   const int silent = upstream_->CountSilentTick();
   if (silent >= kTicksUntilLost) SetLost(true);
-  if (silent >= kTicksUntilCallingAgain) upstream_->Close("it is silent");
+  if (silent >= (in_sync_ && heard_ ? kTicksUntilCallingAgainInSync : kTicksUntilCallingAgain))
+    upstream_->Close("it is silent");
   if (heard_) upstream_->KeepAlive();
   if (silent == 0 && offsets_[0] && ++ticks_heard_ % kTicksInSpan == 0) offsets_[1] = std::exchange(offsets_[0], {});
 }

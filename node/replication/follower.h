@@ -22,6 +22,9 @@ class Follower {
 
   uint64_t term() const { return hello_.term; }
 
+  // Whether the map has this node in the in-sync set.
+  void set_in_sync(bool in_sync) { in_sync_ = in_sync; }
+
   // It cannot reach the primary, and may be promoted. One that has dropped its keys never says so.
   bool lost() const { return lost_ && !diverged_; }
 
@@ -47,6 +50,7 @@ class Follower {
   bool lost_ = false;
   bool diverged_ = false;
   bool heard_ = false;
+  bool in_sync_ = false;
   Millis pause_{};
   std::array<std::optional<Millis>, 2> offsets_;  // of the primary's clock, in this span of ticks and the one before
   uint64_t clock_setbacks_ = 0;

@@ -39,6 +39,7 @@ void ShardRole::Follow(const MapPointer& map, bool asynchronous) {
   } else if (follows && !follower_) {
     Replicate(*map, *shard);
   }
+  if (follower_) follower_->set_in_sync(map->IsInSync(*shard, self_.node));
   if (id == kNoShard && before != id) {
     log::Info("node {} is a spare", self_.node);
     // One that comes back as a spare keeps its keys, in case an operator has a use for them.
