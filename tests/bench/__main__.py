@@ -8,8 +8,8 @@ from pathlib import Path
 
 from harness import find_program, program_version
 
-from . import (atomic, coordination, data_types, failover, growth, hit_ratio, latency, load, memory, monitoring, moves,
-               persistence, replication, shapes, soak, speed, stall, tls)
+from . import (atomic, baseline, coordination, data_types, failover, growth, hit_ratio, latency, load, memory,
+               monitoring, moves, persistence, replication, shapes, soak, speed, stall, tls)
 from .plan import Plan
 from .setups import LOAD_CORE, SERVER_CORE
 
@@ -17,7 +17,7 @@ SUITES = {"speed": speed.run, "memory": memory.run, "collections": data_types.ru
           "stall": stall.run, "atomic": atomic.run, "coordination": coordination.run, "persistence": persistence.run,
           "replication": replication.run, "failover": failover.run, "moves": moves.run, "tls": tls.run,
           "monitoring": monitoring.run, "shapes": shapes.run, "latency": latency.run, "growth": growth.run,
-          "soak": soak.run}
+          "soak": soak.run, "baseline": baseline.run}
 PEERS = ("valkey-server", "redis-server")
 
 
@@ -29,6 +29,7 @@ def _parse() -> tuple[list[str], Plan]:
     parser.add_argument("--only", default="", metavar="REGEX", help="only rows whose name matches")
     parser.add_argument("--quick", action="store_true", help="less data and shorter timings, for tuning")
     parser.add_argument("--no-peers", action="store_true", help="measure only ringcache, for tuning and profiling")
+    parser.add_argument("--baseline", type=Path, metavar="DIR", help="for that suite: the programs of another build")
     options = parser.parse_intermixed_args()
     suites = [word for word in options.words if word in SUITES]
     traces = [Path(word) for word in options.words if word not in SUITES]
@@ -37,11 +38,13 @@ def _parse() -> tuple[list[str], Plan]:
             parser.error(f"{trace} is neither a suite nor a trace for hit-ratio")
     if "hit-ratio" in suites and not traces:
         parser.error("hit-ratio needs a trace: an xz file of big-endian 32-bit keys")
+    if ("baseline" in suites) != (options.baseline is not None):
+        parser.error("the suite baseline and --baseline DIR go together")
     if options.rounds is not None and options.rounds < 1:
         parser.error("--rounds must be at least 1")
     peers = [] if options.no_peers else list(filter(find_program, PEERS))
     rounds = options.rounds or (3 if options.quick else 5)
-    return suites, Plan(rounds, re.compile(options.only, re.IGNORECASE), options.quick, peers, traces)
+    return suites, Plan(rounds, re.compile(options.only, re.IGNORECASE), options.quick, peers, traces, options.baseline)
 
 
 def main() -> None:

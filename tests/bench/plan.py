@@ -12,6 +12,7 @@ class Plan:
     quick: bool
     peers: list[str]  # the server programs to compare with, Valkey first
     traces: list[Path]
+    baseline: Path | None  # a folder with the programs of another build
 
     def wants(self, row: str) -> bool:
         return bool(self.only.search(row))

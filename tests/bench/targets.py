@@ -39,3 +39,5 @@ WORST_FAILOVER_SECONDS = 1.0
 SILENT_FAILOVER_SECONDS = 3.0
 
 SOAK_GROWTH = 1.1  # resident memory in the second half over that in the first: at most
+
+SPEED_OVER_BASELINE = 0.97
