@@ -152,7 +152,11 @@ Buffer Buffer::SplitOff(size_t size) {
     const size_t skipped = std::min(to_skip, bytes.size());
     to_skip -= skipped;
     bytes.remove_prefix(skipped);
-    lender != nullptr ? back.AddLoan(bytes, *lender) : back.Append(bytes);
+    if (lender != nullptr) {
+      back.AddLoan(bytes, *lender);
+    } else {
+      back.Append(bytes);
+    }
     return true;
   });
   Truncate(kept);

@@ -68,7 +68,11 @@ void CommandRules::SetCommand(const Command& command, bool allow) {
 }
 
 void CommandRules::Reset(bool allow) {
-  allow ? commands_.set() : commands_.reset();
+  if (allow) {
+    commands_.set();
+  } else {
+    commands_.reset();
+  }
   starts_from_all_ = allow;
   first_arguments_.clear();
   rules_.clear();

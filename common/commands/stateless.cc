@@ -10,7 +10,8 @@ Status RunStateless(const Request& request, const Clock& clock, Reply& reply) {
     return reply.Bulk(IntegerText(micros % 1'000'000));
   }
   if (request.args.size() > 2) return Error::kArity;
-  return request.args.size() == 1 ? reply.Raw("+PONG\r\n") : reply.Bulk(request.args[1]);
+  if (request.args.size() == 1) return reply.Raw("+PONG\r\n");
+  return reply.Bulk(request.args[1]);
 }
 
 }  // namespace ringcache

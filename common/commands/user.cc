@@ -121,14 +121,14 @@ std::string User::Describe() const {
   return text;
 }
 
-std::string User::Badge() const {
+std::string User::SerializeRules() const {
   std::string text = name;
   AppendSelectors(*this, text);
   return text;
 }
 
-User User::FromBadge(std::string_view badge) {
-  const std::vector<std::string_view> words = RuleWords(badge);
+User User::FromSerializedRules(std::string_view serialized) {
+  const std::vector<std::string_view> words = RuleWords(serialized);
   if (words.empty()) return {};
   User user{.name = std::string(words[0])};
   return user.Apply(ArgList(words).subspan(1)) ? User{.name = user.name} : user;

@@ -29,9 +29,10 @@ struct User {
   // Its line in ACL LIST and in an ACL file.
   std::string Describe() const;
 
-  // Its name and selectors, for a node that runs its scripts. FromBadge allows nothing for a text that it cannot read.
-  std::string Badge() const;
-  static User FromBadge(std::string_view badge);
+  // Its name and selectors, for a node that runs its scripts. FromSerializedRules allows nothing for a text that it
+  // cannot read.
+  std::string SerializeRules() const;
+  static User FromSerializedRules(std::string_view serialized);
 
   // Takes a password's SHA-256, so the time that it needs says nothing about the right one.
   bool Admits(std::string_view digest) const;

@@ -22,8 +22,8 @@ namespace ringcache::link {
 
 static_assert(std::endian::native == std::endian::little, "frames are little-endian and copied as they are");
 
-// Those without a comment have a struct of the same name in messages.h. The numbers of the handshake never change, so
-// that any two versions can tell each other that they differ.
+// A kind without a comment is described by the struct of the same name in messages.h. The handshake's kinds keep their
+// numbers in every version, so that two different versions can always report the mismatch.
 enum class Kind : uint8_t {
   // From the router.
   kHello = 1,     // a Hello; always the first frame
@@ -46,7 +46,7 @@ enum class Kind : uint8_t {
   // From the node, about the link.
   kWelcome = 64,  // the Hello is accepted
   kRefusal,       // why the Hello was refused; always the last frame
-  kGoodbye,       // no request that is unanswered was executed; always the last frame
+  kGoodbye,       // no unanswered request was executed; always the last frame
   kPong,          // the node is alive
 
   // From the node, about a request.
@@ -54,9 +54,9 @@ enum class Kind : uint8_t {
   kLargeReply,
   kReplyPart,  // more bytes of the client's large reply
   kRejected,
-  kResolved,  // the words that a waiting request is to be reissued as; its reply is still to come
+  kResolved,  // the words to use if a waiting request is sent again; its reply is still to come
 
-  // From the node, about no request.
+  // From the node, not tied to a request.
   kStats = 96,  // answers a kPoll. Answers come in the order of the polls
 
   // In both directions.
@@ -71,14 +71,15 @@ enum class Kind : uint8_t {
   kCallDenied,
 };
 
-// About a request.
+// The bits of Header::flags.
 enum Flag : uint8_t {
   kResp3 = 1 << 0,
   kNoTouch = 1 << 1,
   kTracked = 1 << 2,  // the client caches what it reads
 
-  // Its ACL user may not do everything. The router has checked the request, but cannot know what a script will call.
-  // So a command with kRunsScripts has one word more at its end: User::Badge, or nothing for an EXEC without scripts.
+  // The client's ACL user has restrictions. The router has checked the request, but cannot know what a script will
+  // call. So a command with kRunsScripts ends with one extra word: the user's serialized rules, which are empty for an
+  // EXEC without scripts.
   kRestricted = 1 << 3,
 };
 
@@ -101,7 +102,7 @@ struct Decoded : T {
   std::string_view payload;  // the rest of the body
 };
 
-// A view of a whole frame in a buffer, or of none.
+// A view of one complete frame in a buffer. It is empty if the buffer has no complete frame.
 class Frame {
  public:
   // The frame at the start of `input`, if all of it is there.
@@ -120,7 +121,7 @@ class Frame {
 
   bool IsRequest() const { return kind() >= Kind::kCommand && kind() <= Kind::kReissue; }
 
-  // Nothing if the frame is of another kind, or too short.
+  // Returns nothing if the frame is of another kind, or too short.
   template <Fields T>
   std::optional<Decoded<T>> As() const {
     if (kind() != T::kKind || body().size() < sizeof(T)) return std::nullopt;
@@ -131,7 +132,7 @@ class Frame {
   std::string_view bytes_;
 };
 
-// Field by field: copying a header that was just put together would wait for its stores to reach the cache.
+// Writes field by field, because copying a header that was just built would stall until its stores reach the cache.
 inline void WriteHeader(char* at, const Header& header, size_t body_size) {
   Store(at + offsetof(Header, size), static_cast<uint32_t>(body_size));
   Store(at + offsetof(Header, client), header.client);
@@ -163,7 +164,7 @@ void AppendFrame(Buffer& out, const Header& header, const T& fields, std::string
   out.Append(payload);
 }
 
-// For the frame at offset `start`, which has the rest of `out` as its payload. Adds RESP bulk strings to that.
+// Appends RESP bulk strings to the frame that begins at offset `start` and runs to the end of `out`.
 void AppendWords(Buffer& out, size_t start, std::initializer_list<std::string_view> words);
 
 template <Fields T>

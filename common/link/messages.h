@@ -10,13 +10,13 @@
 
 namespace ringcache::link {
 
-// Any byte is a valid value of this, which is not so for a bool.
+// Used instead of bool, so that any byte read from the network is a valid value.
 enum class Bool : uint8_t { kFalse, kTrue };
 constexpr Bool ToBool(bool value) { return value ? Bool::kTrue : Bool::kFalse; }
 
-// A request that was sent before. The payload is `scripts_size` bytes of words, and then the request. Those words are
-// the bodies of all the scripts that it names and that the router knows, so the node does not reject it for lack of
-// one.
+// A request that is being sent again. The payload is `scripts_size` bytes of words, and then the request. The words are
+// the bodies of the scripts that the request names, as far as the router has them, so that the node need not reject it
+// for a missing script.
 struct Reissue {
   static constexpr Kind kKind = Kind::kReissue;
   uint64_t waited_millis = 0;  // at least 1 for a blocking request, and 0 for any other
@@ -31,18 +31,19 @@ struct Rejected {
   enum Reason : uint8_t {
     kNotOwner,       // the node does not serve its slot just now
     kLacksScript,    // it is to be sent again as a Reissue
-    kNoRoom,         // it must wait, and the node has no memory to keep it. That is no reason to give up
+    kNoRoom,         // the node has no memory to queue it; the router keeps retrying
     kBehindAnother,  // an earlier request of its client was rejected
   };
   Reason reason;
 };
 
 // How long a node remembers that it has answered a blocking write, if no kAnswerReceived comes. A router does not
-// reissue one that may have run more than half as long ago. It acknowledges a larger reply than kSmallAnswer at once.
+// reissue a request that may have run more than half this time ago. It acknowledges a reply larger than kSmallAnswer at
+// once.
 inline constexpr Millis kAnswersKept = std::chrono::hours(2);
 inline constexpr size_t kSmallAnswer = 1 << 10;
 
-// About a client. It keeps its place among the client's requests.
+// An event on a client's connection. The node handles it in order with that client's requests.
 struct Notice {
   static constexpr Kind kKind = Kind::kNotice;
   enum What : uint8_t { kTimeOut, kInterrupt, kCancel, kUnwatch };  // the first three end a blocking command
@@ -55,12 +56,13 @@ struct Poll {
   enum Question : uint8_t {
     kReport,
     kResetCounters,  // the answer is empty
-    kSync,           // likewise; it only shows that the frames before it have had their effect
+    kSync,           // also empty; it shows that the earlier frames have taken effect
   };
   Question question;
 };
 
-// A node runs a client's requests while less than a window of its replies is uncredited.
+// Flow control. A node runs a client's requests only while the reply bytes that the router has not yet credited are
+// fewer than the window.
 struct Credit {
   static constexpr Kind kKind = Kind::kCredit;
   uint32_t bytes;
@@ -74,14 +76,15 @@ struct Window {
   uint32_t bytes;
 };
 
-// Begins a reply that is larger than this, or than the window. The payload is its first bytes.
+// A reply larger than kChunkSize, or than the window, is sent in parts. The payload of the frame that begins it is its
+// first bytes.
 inline constexpr size_t kChunkSize = 256 << 10;
 struct LargeReply {
   static constexpr Kind kKind = Kind::kLargeReply;
   uint32_t size;
 };
 
-// Asks for so many more bytes of the client's large reply. They come in kReplyPart frames of at most kChunkSize.
+// Asks for more bytes of the client's large reply. They come in kReplyPart frames of at most kChunkSize.
 struct Pull {
   static constexpr Kind kKind = Kind::kPull;
   uint32_t bytes;
@@ -110,7 +113,7 @@ struct Library {
 // the library's home, and the home tells every router that it has stored it.
 struct Script {
   static constexpr Kind kKind = Kind::kScript;
-  uint64_t flushed_at = 0;     // as the sender knows it. A script from before a later flush is passed over
+  uint64_t flushed_at = 0;     // as the sender knows it; a script from before a later flush is ignored
   Bool loaded = Bool::kFalse;  // by SCRIPT LOAD
   Bool stored = Bool::kFalse;
   uint8_t unused[6] = {};
@@ -120,7 +123,7 @@ struct Script {
 struct Message {
   static constexpr Kind kKind = Kind::kMessage;
   Topic topic;
-  Bool caused_by_client;  // by the header's
+  Bool caused_by_client;  // by the client that the header names
 };
 
 // The payload is a key that the client has read.

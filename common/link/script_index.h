@@ -19,7 +19,8 @@ class ScriptIndex {
   size_t size() const { return scripts_.size(); }
   bool contains(std::string_view sha) const { return scripts_.contains(sha); }
 
-  // Returns whether the script is new, or is loaded for the first time. Calls `evict` for each that makes way.
+  // Returns whether the script is new, or is loaded for the first time. Calls `evict` for each script that is evicted
+  // to make room.
   bool Add(const std::string& sha, size_t size, bool loaded, const Evict& evict);
   void Clear(const Evict& evict);
 

@@ -13,7 +13,7 @@ namespace ringcache {
 
 class Stats {
  public:
-  // Adds to the figure. One whose name ends in "_max" keeps the largest value instead, and "_min" the least.
+  // Adds to the stat. A name that ends in "_max" keeps the largest value instead, and one in "_min" the smallest.
   void Add(std::string_view name, int64_t value);
   void Add(std::string_view name, uint64_t value) { Add(name, static_cast<int64_t>(value)); }
   void Add(const Stats& other);

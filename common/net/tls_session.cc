@@ -24,7 +24,11 @@ BIO* NewBufferBio(Buffer& buffer) {
       Buffer& from = *static_cast<Buffer*>(BIO_get_data(bio));
       *got = CopyBytes(room, from.view().substr(0, size)) - room;
       from.Consume(*got);
-      *got == 0 ? BIO_set_retry_read(bio) : BIO_clear_retry_flags(bio);
+      if (*got == 0) {
+        BIO_set_retry_read(bio);
+      } else {
+        BIO_clear_retry_flags(bio);
+      }
       return *got == 0 ? 0 : 1;
     });
     BIO_meth_set_ctrl(made, [](BIO*, int command, long, void*) { return command == BIO_CTRL_FLUSH ? 1L : 0L; });
@@ -43,7 +47,11 @@ TlsSession::TlsSession(const Protection& protection, Side side, Buffer& incoming
     : incoming_(incoming), ssl_(SSL_new(protection.tls->context().get())) {
   if (ssl_ == nullptr) throw std::bad_alloc();
   SSL_set_bio(ssl_, NewBufferBio(incoming), NewBufferBio(outgoing));
-  side == Side::kCaller ? SSL_set_connect_state(ssl_) : SSL_set_accept_state(ssl_);
+  if (side == Side::kCaller) {
+    SSL_set_connect_state(ssl_);
+  } else {
+    SSL_set_accept_state(ssl_);
+  }
   if (side == Side::kCaller || protection.asks_for_certificate)
     SSL_set_verify(ssl_, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
   const char* const name = protection.server_name.c_str();

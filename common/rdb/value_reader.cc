@@ -129,7 +129,11 @@ void SkipArray(Input& in) {
   for (; left > 0 && in.ok(); --left) {
     in.Length();  // the index
     const uint64_t form = in.Length();
-    form == kInteger || form == kDouble ? void(in.Bytes(8)) : in.SkipString();
+    if (form == kInteger || form == kDouble) {
+      in.Bytes(8);
+    } else {
+      in.SkipString();
+    }
   }
 }
 

@@ -27,7 +27,11 @@ void TakeOverGrpcLog() {
     const std::string_view source = line->file;
     const std::string text = fmt::format("gRPC: {}", line->message);
     const bool refusal = source.find("/tsi/") != source.npos || source.find("/security/") != source.npos;
-    refusal ? refusals.Write(text) : log::Warning("{}", text);
+    if (refusal) {
+      refusals.Write(text);
+    } else {
+      log::Warning("{}", text);
+    }
   });
 }
 

@@ -18,11 +18,13 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  // A client has sent a little input. Returns true to have it run at the end of the turn, with that of other clients.
-  virtual bool Preview(const Session& /*session*/, std::string_view /*input*/) { return false; }
+  // Called when a client has sent about one request, so that the backend can prefetch its keys. Returns true to defer
+  // the request to the end of the turn, where it runs together with those of other clients.
+  virtual bool PrefetchInput(const Session& /*session*/, std::string_view /*input*/) { return false; }
 
-  // Requests that are probably about to be submitted are announced as they are parsed, and then their batch begins.
-  virtual void Announce(const Session& /*session*/, const Request& /*request*/) {}
+  // Prefetch is called for each request as it is parsed, and BeginBatch before the first of them is submitted. A
+  // prefetched request may never be submitted.
+  virtual void Prefetch(const Session& /*session*/, const Request& /*request*/) {}
   virtual void BeginBatch() {}
 
   // The request is known, allowed and of the right arity. The backend either calls Session::Answer, or calls
@@ -32,7 +34,7 @@ class Backend {
   // Likewise for a packed transaction.
   virtual void SubmitTransaction(Session& session, const Request& packed, SlotNeed slot) = 0;
 
-  // Of the script library. The digest is in lower case.
+  // Queries of the script library. The digest is in lower case.
   virtual bool HasScript(std::string_view sha) = 0;
   virtual size_t CountScripts() = 0;
 
@@ -41,14 +43,16 @@ class Backend {
   // Ends the command that the session is blocked on, if it is still waiting for its keys.
   virtual void Unblock(const Session& session, link::Notice::What how) = 0;
 
-  // The client has taken its output or never will, or the memory that it waited for is there.
+  // The client has read its output or has gone, or the memory that it waited for is free. So more replies may be
+  // fetched.
   virtual void OnOutputTaken(Session& /*session*/) {}
 
-  // Around a session's life. At its end it expects no reply.
+  // Called when a session is created, and before it is destroyed. By then no reply to it is pending.
   virtual void OnSessionBegin(Session& /*session*/) {}
   virtual void OnSessionEnd(Session& /*session*/) {}
 
-  // What the backend holds for the client's requests, and what it only keeps for later ones. Trim frees the latter.
+  // The backend's memory for one client: `held` is in use by its requests, and `spare` is kept for reuse. Trim frees
+  // the spare memory.
   struct Memory {
     size_t held = 0;
     size_t spare = 0;
@@ -56,20 +60,22 @@ class Backend {
   virtual Memory MemoryOf(const Session& /*session*/) const { return {}; }
   virtual void Trim(const Session& /*session*/) {}
 
-  // From ClientMemory: its budget has become crowded or is so no longer, and some of it is free again.
+  // Called by ClientMemory: the first when its budget becomes crowded or stops being so, the second when memory is
+  // freed.
   virtual void OnCrowded(bool /*crowded*/) {}
   virtual void OnMemoryFreed() {}
 
-  // This loop now has so many subscribers to the topic. Events come back through FrontEnd::OnEvent.
+  // Sets this loop's number of subscribers to the topic. Events come back through FrontEnd::OnEvent.
   virtual void Subscribe(link::Topic kind, std::string_view name, size_t subscribers) = 0;
 
-  // The error for every command while a long script holds all there is, or none.
+  // The error that every command gets while a long script blocks the only engine. Otherwise Error::kNone.
   virtual Error busy() const { return Error::kNone; }
 
-  // Asks everything that holds keys.
+  // Puts the question to the nodes, or to a standalone node's own engine, and passes the summed answers to `done`.
   virtual void Poll(link::Poll::Question question, std::function<void(const Stats&)> done) = 0;
 
-  // Changes settings everywhere. Both may be called on any thread, `done` with what went wrong or with nothing.
+  // Changes settings everywhere. `edit` and `done` may be called on any thread. `done` gets an error text, which is
+  // empty on success.
   virtual void Configure(SettingsEdit edit, std::function<void(const std::string&)> done) = 0;
 };
 

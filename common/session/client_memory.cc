@@ -16,7 +16,8 @@ constexpr int64_t kLeastProgress = 16 << 10;
 constexpr Millis kTimeToRead{1000};
 constexpr Millis kTimeToSend{2000};
 
-// Clients can wait for each other through the nodes' budgets. After so long with no progress, one is let through.
+// Clients can deadlock, each waiting for node memory that another uses. After this long without any progress, one of
+// them may exceed the budget.
 constexpr Millis kDeadlockTime{3000};
 
 }  // namespace
@@ -82,7 +83,7 @@ void ClientMemory::ResumeWaiting() {
       continue;
     }
     needs_.erase(handle);
-    if (!session.stream().write_blocked()) progress_.erase(handle);  // the wait was not its fault
+    if (!session.stream().write_blocked()) progress_.erase(handle);  // it waits for the server, so it is not stuck
     last_progress_ = SteadyNow();
     front_end_.backend().OnOutputTaken(session);
     session.Advance();
@@ -98,7 +99,7 @@ void ClientMemory::CloseLaggingSubscribers() {
     if (!session.output().pushes().empty() && session.stream().write_blocked()) lagging.push_back(&session);
   });
   std::ranges::stable_sort(lagging, std::greater(), [](Session* session) { return session->output().unsent(); });
-  // One message of any size gets through, as one reply does.
+  // A single message may be of any size, as a single reply may.
   for (Session* session : lagging) {
     if (over() && session->output().pushes().CountBlocks() > 1) Evict(*session, "it is behind with its messages");
   }
@@ -148,7 +149,7 @@ void ClientMemory::Watch(Session& session) {
 }
 
 void ClientMemory::Evict(Session& session, std::string_view reason) {
-  if (session.choices.no_evict || session.closed()) return;
+  if (session.options.no_evict || session.closed()) return;
   log::Warning("closed the connection from {}: {}, and other clients need its {} bytes of client-memory",
                session.stream().remote().ToString(), reason,
                session.account().bytes() + session.output().pushes().bytes());

@@ -1,9 +1,9 @@
-// Holds one event loop's clients to their share of --client-memory.
+// Limits one event loop's clients to that loop's share of --client-memory.
 //
-// When the budget has no room for a large request or reply, its client waits here, and they go on in the order in which
-// they came. If that lasts, the clients that hold memory and move no bytes are closed, those that hold the most first.
-// A client that reads, however slowly, is never closed for its replies. Pushes cannot wait, so when they take up the
-// budget, the subscribers that are furthest behind are closed.
+// When the budget has no room for a large request or reply, its client waits here. Waiting clients resume first come,
+// first served. If the shortage lasts, clients that use memory but transfer no bytes are closed, the largest first. A
+// client that reads, however slowly, is never closed for its replies. Pushes cannot wait, so when they fill the budget,
+// the subscribers that are furthest behind are closed.
 #pragma once
 
 #include <map>
@@ -31,36 +31,37 @@ class ClientMemory {
   const BufferBudget& budget() const { return budget_; }
   PushStore& pushes() { return pushes_; }
 
-  // How much unsent output stops a client's commands.
+  // A client's commands stop running while it has this much unsent output.
   size_t output_high_water() const { return output_high_water_; }
 
-  // The most that one client may have waiting if it sends a whole pipeline before it reads.
+  // The most input that may be buffered for a client that sends a whole pipeline before it reads.
   size_t long_pipeline_input() const { return long_pipeline_input_; }
   size_t long_pipeline_output() const { return long_pipeline_input_ / 3; }
 
-  // The session is advanced once the budget has so much room for it. 0 stands for a budget that is not full.
+  // Advances the session once the budget has `needed` bytes of room for it. With 0, once the budget is not full.
   void Wait(const Session& session, size_t needed);
   bool Waits(const Session& session) const;
   size_t CountWaiting() const { return needs_.size(); }
   void Forget(const Session& session);
 
-  // Once a second, so that a client which has long been stuck can be closed as soon as its memory is needed.
+  // Call once a second to record the client's progress, so that one which has long been stuck can be closed as soon as
+  // its memory is needed.
   void Watch(Session& session);
 
-  // After a session's account was set.
+  // Call after setting a session's account.
   void OnRecount(bool freed) {
     if (under_pressure_ || budget_.crowded()) [[unlikely]]
       OnRecountUnderPressure(freed);
   }
 
-  // Empty buffers are kept for reuse, but together no more than half as much as the budget.
+  // Counts the empty buffers that are kept for reuse. Together they may take half the size of the budget.
   void RecountSpare(size_t& counted, size_t bytes) { spare_ += bytes - std::exchange(counted, bytes); }
   bool HasTooMuchSpare(size_t own) const { return own > BufferBudget::kLeastRanked && spare_ > budget_.limit() / 2; }
 
  private:
   static constexpr size_t kOutputHighWater = 256 << 10;
 
-  // How many bytes a client had moved when it last moved enough to count.
+  // A client's count of transferred bytes when it last made enough progress not to be stuck.
   struct Progress {
     int64_t bytes;
     Instant at;
@@ -87,7 +88,7 @@ class ClientMemory {
   std::vector<uint32_t> waiting_;  // in the order in which they came
   std::unordered_map<uint32_t, size_t> needs_;
   std::map<uint32_t, Progress> progress_;
-  Instant last_progress_;        // of anyone
+  Instant last_progress_;        // of any client
   bool under_pressure_ = false;  // the timer runs
   bool resume_due_ = false;
   Timer timer_;

@@ -24,21 +24,25 @@ void FrontEndGroup::Visit(std::function<void(FrontEnd&)> visit, std::function<vo
 void FrontEndGroup::VisitFrom(size_t index, std::function<void(FrontEnd&)> visit, std::function<void()> done) {
   members_[index]->loop().Post([this, index, visit = std::move(visit), done = std::move(done)] {
     visit(*members_[index]);
-    index + 1 < members_.size() ? VisitFrom(index + 1, visit, done) : done();
+    if (index + 1 < members_.size()) {
+      VisitFrom(index + 1, visit, done);
+    } else {
+      done();
+    }
   });
 }
 
-void FrontEndGroup::Dismiss(std::function<void()> gone) {
+void FrontEndGroup::Drain(std::function<void()> gone) {
   gone_ = std::move(gone);
-  Visit(&FrontEnd::Dismiss, [this] {
-    dismissed_ = true;
+  Visit(&FrontEnd::Drain, [this] {
+    draining_ = true;
     CountClient(0);
   });
 }
 
 int64_t FrontEndGroup::CountClient(int change) {
   const int64_t count = clients_ += change;
-  if (count == 0 && dismissed_.exchange(false)) gone_();
+  if (count == 0 && draining_.exchange(false)) gone_();
   return count;
 }
 
@@ -86,14 +90,14 @@ void FrontEnd::ReadUsers() {
   } catch (const std::runtime_error& error) {
     return log::Error("{}; the earlier ones stay in force", error.what());
   }
-  badges_.clear();
+  serialized_rules_.clear();
   ForEachSession([](Session& session) { session.auth().FollowUsers(); });
 }
 
-const std::string& FrontEnd::BadgeOf(const User& user) {
-  std::string& badge = badges_[&user];
-  if (badge.empty()) badge = user.Badge();
-  return badge;
+const std::string& FrontEnd::SerializedRulesOf(const User& user) {
+  std::string& serialized = serialized_rules_[&user];
+  if (serialized.empty()) serialized = user.SerializeRules();
+  return serialized;
 }
 
 void FrontEnd::LogDenial(const DenialLog::Event& event) {
@@ -129,7 +133,7 @@ void FrontEnd::Accept(OwnedStream stream) {
   if (free_handles_.empty()) {
     free_handles_.emplace_back(static_cast<uint32_t>(sessions_.size()), 0);
     sessions_.emplace_back();
-    is_woken_.push_back(false);
+    is_scheduled_.push_back(false);
   }
   const auto [handle, first_ticket] = free_handles_.back();
   free_handles_.pop_back();
@@ -140,12 +144,12 @@ void FrontEnd::Accept(OwnedStream stream) {
   static RareWarning shortage;
   if (reserved) shortage.Write("refused a client: the limit on open files is nearly reached; raise it with ulimit -n");
   const bool admitted = static_cast<uint64_t>(group_.CountClient(1)) <= settings_.maxclients && !reserved;
-  // It did not start like this, but the password may have been removed since.
+  // The process was not exposed without a password when it started, but the password may have been removed since.
   const bool denied =
-      group_.facts().exposed && users().open() && !IsLoopback(sessions_[handle]->stream().remote().host);
+      group_.server_info().exposed && users().open() && !IsLoopback(sessions_[handle]->stream().remote().host);
   ++(admitted && !denied ? counters_.connections : counters_.refused_connections);
   if (!admitted || denied) sessions_[handle]->CloseWithError(denied ? Error::kProtectedMode : Error::kMaxClients);
-  if (dismissed_) sessions_[handle]->Dismiss();
+  if (draining_) sessions_[handle]->Drain();
 }
 
 Session* FrontEnd::FindClient(uint64_t id) const {
@@ -153,31 +157,31 @@ Session* FrontEnd::FindClient(uint64_t id) const {
   return found != sessions_by_id_.end() && !found->second->closed() ? found->second : nullptr;
 }
 
-void FrontEnd::Dismiss() {
-  dismissed_ = true;
-  ForEachSession([](Session& session) { session.Dismiss(); });
+void FrontEnd::Drain() {
+  draining_ = true;
+  ForEachSession([](Session& session) { session.Drain(); });
 }
 
-void FrontEnd::Wake(Session& session) {
-  if (is_woken_[session.handle()]) return;
-  is_woken_[session.handle()] = true;
-  if (woken_.empty()) loop_.AtEndOfTurn([this] { RunWoken(); });
-  woken_.push_back(session.handle());
+void FrontEnd::Schedule(Session& session) {
+  if (is_scheduled_[session.handle()]) return;
+  is_scheduled_[session.handle()] = true;
+  if (scheduled_.empty()) loop_.AtEndOfTurn([this] { RunScheduled(); });
+  scheduled_.push_back(session.handle());
 }
 
-void FrontEnd::RunWoken() {
+void FrontEnd::RunScheduled() {
   advancing_.clear();
-  advancing_.swap(woken_);
+  advancing_.swap(scheduled_);
   for (const uint32_t handle : advancing_) {
     Session* const session = sessions_[handle].get();
-    is_woken_[handle] = false;
+    is_scheduled_[handle] = false;
     if (!session->closed()) {
       session->Advance();
       continue;
     }
-    // Not in Close, which may be called while its topic's subscribers are being walked.
-    session->LeaveEverything();
-    if (session->replies().empty() && !is_woken_[handle]) {
+    // This cannot be done in Close, which may be called during an iteration over a topic's subscribers.
+    session->ResetState();
+    if (session->replies().empty() && !is_scheduled_[handle]) {
       backend_.OnSessionEnd(*session);
       memory_.Forget(*session);
       free_handles_.emplace_back(session->handle(), session->replies().tail());
@@ -199,13 +203,13 @@ void FrontEnd::EndPause() {
   pause_ = Pause::kNone;
   pause_ends_ = {};
   ForEachSession([&](Session& session) {
-    if (session.stalled()) Wake(session);
+    if (session.stalled()) Schedule(session);
   });
 }
 
 void FrontEnd::Tick() {
   ++second_;
-  counters_.latency.Relax();
+  counters_.latency.ResetStride();
   ForEachSession([](Session& session) { session.Tick(); });
   scratch_.Clear();
   batch_.Clear();

@@ -14,7 +14,7 @@
 #include "common/net/event_loop.h"
 #include "common/session/backend.h"
 #include "common/session/client_memory.h"
-#include "common/session/commands/client_orders.h"
+#include "common/session/commands/client_operations.h"
 #include "common/session/connection/session.h"
 #include "common/session/stats/denial_log.h"
 #include "common/session/stats/slow_log.h"
@@ -25,7 +25,7 @@ namespace ringcache {
 struct Protection;
 
 // What INFO and CONFIG GET say about the process.
-struct ServerFacts {
+struct ServerInfo {
   bool standalone = false;
   Address address;
   std::string config_file;
@@ -40,9 +40,9 @@ struct ServerFacts {
 // Its front ends are added before any loop runs. After that any thread may use it.
 class FrontEndGroup {
  public:
-  explicit FrontEndGroup(ServerFacts facts) : facts_(std::move(facts)) {}
+  explicit FrontEndGroup(ServerInfo server) : server_info_(std::move(server)) {}
 
-  const ServerFacts& facts() const { return facts_; }
+  const ServerInfo& server_info() const { return server_info_; }
   size_t size() const { return members_.size(); }
 
   SlowLog& slow_log() { return slow_log_; }
@@ -55,12 +55,13 @@ class FrontEndGroup {
   // Gives a new connection to the next front end. The protection outlives the loops.
   void Distribute(Descriptor socket, const Protection& protection);
 
-  // Calls visit(front_end) on each one's thread, never two at a time, and then `done` on the last one's.
+  // Calls visit(front_end) on the thread of each front end, one after another, and then `done` on the last one's
+  // thread.
   void Visit(std::function<void(FrontEnd&)> visit, std::function<void()> done);
 
   // Runs no more commands, and closes each connection once it has its replies. A command that is waiting for keys is
-  // cancelled. Calls `gone`, on some front end's thread, when no client is left. For one use.
-  void Dismiss(std::function<void()> gone);
+  // cancelled. Calls `gone`, on some front end's thread, when no client is left. Call it only once.
+  void Drain(std::function<void()> gone);
 
   // Keeps client ids apart from those of other routers. `epoch` is that of the map which first listed this one.
   void NumberClientsFrom(uint64_t epoch);
@@ -69,7 +70,7 @@ class FrontEndGroup {
   bool monitored() const { return monitors_.load(std::memory_order_relaxed) != 0; }
   void CountMonitor(int change) { monitors_ += change; }
 
-  // From the thread of `caller`.
+  // Call on the thread of `caller`.
   void ShowMonitors(FrontEnd& caller, const std::string& line);
 
   // Returns the new count.
@@ -80,13 +81,13 @@ class FrontEndGroup {
 
   void VisitFrom(size_t index, std::function<void(FrontEnd&)> visit, std::function<void()> done);
 
-  ServerFacts facts_;
+  ServerInfo server_info_;
   std::vector<FrontEnd*> members_;
   std::atomic<size_t> next_member_ = 0;
   std::atomic<uint64_t> next_client_id_ = 1;
   std::atomic<int64_t> clients_ = 0;
   std::atomic<int> monitors_ = 0;
-  std::atomic<bool> dismissed_ = false;  // and `gone_` has yet to be called
+  std::atomic<bool> draining_ = false;  // and `gone_` has yet to be called
   std::function<void()> gone_;
   OtherRouters* other_routers_ = nullptr;
   SlowLog slow_log_;
@@ -112,7 +113,7 @@ class FrontEnd {
     return scratch_;
   }
 
-  // For a request that is put together here, until it has been submitted.
+  // A scratch buffer for a request that the session builds. It is valid until that request has been submitted.
   Buffer& packed_request() { return packed_request_; }
   std::vector<std::string_view>& packed_words() { return packed_words_; }
 
@@ -120,17 +121,17 @@ class FrontEnd {
   void Configure(const Settings& settings);
   uint64_t slow_ticks() const { return slow_ticks_; }
 
-  // They are replaced whole when they change, and every session is then told. `user` is one of the present ones.
+  // The users are replaced as a whole when they change, and every session is then told. `user` must be a current one.
   const Users& users() const { return *users_; }
   std::shared_ptr<const User> Share(const User& user) const { return {users_, &user}; }
-  const std::string& BadgeOf(const User& user);
+  const std::string& SerializedRulesOf(const User& user);
 
   void LogDenial(const DenialLog::Event& event);
 
-  // A frame from link::Kind::kMessage on.
+  // Takes an event frame: one whose kind is link::Kind::kMessage or higher.
   void OnEvent(const link::Frame& event);
 
-  // Since it started. It is coarse, and costs no look at the clock.
+  // Seconds since the front end started. The value is cached, so this does not read the clock.
   uint64_t second() const { return second_; }
 
   void Accept(OwnedStream stream);
@@ -149,10 +150,10 @@ class FrontEnd {
     }
   }
 
-  // Lets the session go on, or destroys it if it is done, at the end of the turn.
-  void Wake(Session& session);
+  // Schedules the session for the end of the turn, when it is advanced, or destroyed if it is finished.
+  void Schedule(Session& session);
 
-  // A pause under way only ever gets longer and stricter.
+  // A pause that is already in effect can only become longer or stricter.
   void BeginPause(Pause pause, Millis duration);
   void EndPause();
   bool Paused(uint32_t command_flags) const {
@@ -165,8 +166,8 @@ class FrontEnd {
  private:
   friend class FrontEndGroup;
 
-  void Dismiss();
-  void RunWoken();
+  void Drain();
+  void RunScheduled();
   void ReadUsers();
   void OnCallDenied(const Session* client, const link::Decoded<link::CallDenied>& denied);
   void Tick();
@@ -181,20 +182,21 @@ class FrontEnd {
   Buffer packed_request_;
   std::vector<std::string_view> packed_words_;
   std::shared_ptr<const Users> users_ = std::make_shared<Users>();
-  std::unordered_map<const User*, std::string> badges_;
+  std::unordered_map<const User*, std::string> serialized_rules_;
   DenialCounts denial_counts_;
   Subscriptions subscriptions_{*this};
   ClientMemory memory_{*this, loop_};
   uint64_t slow_ticks_ = UINT64_MAX;
   std::vector<std::unique_ptr<Session>> sessions_;  // by handle
   std::unordered_map<uint64_t, Session*> sessions_by_id_;
-  // A handle's tickets go on from session to session, so that the two name one request for good.
+  // Free handles, each with its next ticket. A new session continues from that ticket, so that a handle and a ticket
+  // together never name two requests.
   std::vector<std::pair<uint32_t, Ticket>> free_handles_;
-  std::vector<uint32_t> woken_;  // handles, as are the next
+  std::vector<uint32_t> scheduled_;  // handles, as are the next
   std::vector<uint32_t> advancing_;
-  std::vector<bool> is_woken_;  // by handle
+  std::vector<bool> is_scheduled_;  // by handle
   uint64_t second_ = 0;
-  bool dismissed_ = false;
+  bool draining_ = false;
   Pause pause_ = Pause::kNone;
   Instant pause_ends_;
   Timer pause_timer_;

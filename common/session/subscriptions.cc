@@ -11,7 +11,7 @@ using link::Topic;
 // A RESP2 connection cannot tell a push from a reply, unless it only listens.
 void PushInvalidation(Session& session, std::optional<std::string_view> key, bool redirected) {
   Buffer bytes;
-  Reply push(bytes, session.choices.protocol);
+  Reply push(bytes, session.options.protocol);
   if (push.resp3()) {
     push.Push(2);
     push.Bulk("invalidate");
@@ -29,7 +29,7 @@ void PushInvalidation(Session& session, std::optional<std::string_view> key, boo
 
 void ReportBrokenRedirect(Session& session) {
   session.tracking.redirect_broken = true;
-  if (session.choices.protocol != Protocol::kResp3) return;
+  if (session.options.protocol != Protocol::kResp3) return;
   Buffer bytes;
   Reply push(bytes, Protocol::kResp3);
   push.Push(2);
@@ -82,7 +82,7 @@ void Subscriptions::Deliver(Topic kind, std::string_view payload, const Session*
 
   std::array<Push, 2> pushes;
   for (Session* session : sessions) {
-    const Protocol protocol = session->choices.protocol;
+    const Protocol protocol = session->options.protocol;
     const size_t form = protocol == Protocol::kResp3 ? 1 : 0;
     if (encoded_[form].empty()) {
       Reply push(encoded_[form], protocol);
@@ -105,21 +105,29 @@ void Subscriptions::ShowMonitors(std::string_view line) {
 
 void Subscriptions::Invalidate(Session& session, std::optional<std::string_view> key, bool by_itself) {
   if (!session.tracking.on || (by_itself && session.tracking.no_loop)) return;
-  session.tracking.redirect.address.id == 0 ? PushInvalidation(session, key, false) : Redirect(session, key);
+  if (session.tracking.redirect.address.id == 0) {
+    PushInvalidation(session, key, false);
+  } else {
+    Redirect(session, key);
+  }
 }
 
 void Subscriptions::InvalidateAll() {
   front_end_.ForEachSession([&](Session& session) { Invalidate(session, std::nullopt, false); });
 }
 
-// The other client may belong to another thread or router, and either may have gone by the time that the news arrives.
+// The listener may belong to another thread or router, and either client may have gone before the invalidation arrives.
 void Subscriptions::Redirect(Session& session, std::optional<std::string_view> key) {
-  const ClientPlace& place = session.tracking.redirect;
-  if (!place.router.empty()) return front_end_.group().other_routers()->Invalidate(place, key, session.address());
-  const SessionAddress target = place.address;
+  const ClientLocation& location = session.tracking.redirect;
+  if (!location.router.empty()) return front_end_.group().other_routers()->Invalidate(location, key, session.address());
+  const SessionAddress target = location.address;
   target.front_end->loop().Post([target, reader = session.address(), kept = std::optional<std::string>(key)] {
     Session* const listener = target.Find();
-    listener != nullptr ? TellListener(*listener, kept) : ReportListenerGone(reader);
+    if (listener != nullptr) {
+      TellListener(*listener, kept);
+    } else {
+      ReportListenerGone(reader);
+    }
   });
 }
 

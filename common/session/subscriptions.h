@@ -31,7 +31,8 @@ class Subscriptions {
     }
   }
 
-  // The payload of a link::Message. `cause` is the client whose command it tells of, if that is one of this loop.
+  // Takes the payload of a link::Message. `cause` is the client whose command caused it, if that client is on this
+  // loop.
   void Deliver(link::Topic kind, std::string_view payload, const Session* cause);
 
   void ShowMonitors(std::string_view line);
@@ -40,7 +41,7 @@ class Subscriptions {
   void Invalidate(Session& session, std::optional<std::string_view> key, bool by_itself);
   void InvalidateAll();
 
-  // The two ends of a redirected invalidation: on the listener's thread, and from any.
+  // For a redirected invalidation. Call the first on the listener's thread. Any thread may call the second.
   static void TellListener(Session& listener, std::optional<std::string_view> key);
   static void ReportListenerGone(const SessionAddress& reader);
 

@@ -120,7 +120,11 @@ Status RunSteps(Call& call, bool may_write) {
   call.reply.Array(steps.size());
   for (const Step& step : steps) {
     const int64_t old = step.type.FromBits(bits::Read(string->Get(), step.offset, step.type.width));
-    step.kind == Step::Kind::kGet ? call.reply.Integer(old) : Change(step, old, bytes, call.reply);
+    if (step.kind == Step::Kind::kGet) {
+      call.reply.Integer(old);
+    } else {
+      Change(step, old, bytes, call.reply);
+    }
   }
   return {};
 }

@@ -101,7 +101,8 @@ Status BitPos(Call& call) {
   const auto [begin, end] = range.BitsOf(string->Get());
   if (const auto found = bits::FindFirst(string->Get(), value, begin, end)) return call.reply.Count(*found);
   // With no end given, the string goes on with zeros.
-  return !value && !end_given && begin != end ? call.reply.Count(end) : call.reply.Integer(-1);
+  if (!value && !end_given && begin != end) return call.reply.Count(end);
+  return call.reply.Integer(-1);
 }
 
 Status BitOp(Call& call) {
@@ -135,7 +136,11 @@ Status BitOp(Call& call) {
         Combine(result, source, std::bit_and());
         std::ranges::fill(result.subspan(source.size()), '\0');
       } else {
-        operation == "or" ? Combine(result, source, std::bit_or()) : Combine(result, source, std::bit_xor());
+        if (operation == "or") {
+          Combine(result, source, std::bit_or());
+        } else {
+          Combine(result, source, std::bit_xor());
+        }
       }
     }
   }

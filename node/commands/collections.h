@@ -129,7 +129,10 @@ Status PickRows(Call& call, std::string_view with_values, WriteValue write_value
   const auto rows = call.db.Read<T>(key);
   RETURN_IF_ERROR(rows.status());
   Random& random = call.db.keyspace().random();
-  if (!rows.exists()) return counted ? call.reply.Array(0) : call.reply.Null();
+  if (!rows.exists()) {
+    if (counted) return call.reply.Array(0);
+    return call.reply.Null();
+  }
   if (!counted) return call.reply.Bulk(rows->Pick(random).name);
 
   // A negative count allows repeats, so it can ask for any amount.

@@ -46,7 +46,11 @@ Status DumpPart(Call& call) {
   const bool whole = cursor == StreamId() && entry.bytes() <= size;
   const std::string payload = Serialize(value, cursor, whole ? DumpChunk::kWholeValue : std::min(size, kLargestPart));
   call.reply.Array(4);
-  cursor == StreamId() ? call.reply.Bulk("0") : WriteId(call.reply, cursor);
+  if (cursor == StreamId()) {
+    call.reply.Bulk("0");
+  } else {
+    WriteId(call.reply, cursor);
+  }
   call.reply.Integer(entry.has_deadline() ? entry.deadline() : -1);
   call.reply.Integer(entry.is_protected() ? 1 : 0);
   return call.reply.Bulk(payload);

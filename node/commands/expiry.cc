@@ -36,7 +36,11 @@ Status SetDeadline(Call& call, DeadlineForm form) {
                            : if_none || (if_later && *deadline <= old) || (if_sooner && *deadline >= old);
   if (!value.exists() && *deadline <= call.db.now()) call.db.keyspace().EndLease(value.cell());
   if (!value.exists() || refused) return call.reply.Integer(0);
-  *deadline <= call.db.now() ? value.MutateKey().Remove() : value.MutateKey(Event::kExpire).SetDeadline(*deadline);
+  if (*deadline <= call.db.now()) {
+    value.MutateKey().Remove();
+  } else {
+    value.MutateKey(Event::kExpire).SetDeadline(*deadline);
+  }
   return call.reply.Integer(1);
 }
 

@@ -19,7 +19,8 @@ geo::Point ReadPoint(ArgReader& args) {
 }
 
 Status Explain(Status status, geo::Point point, Reply& reply) {
-  return status.error() == Error::kGeoPoint ? reply.Fail(Error::kGeoPoint, point.longitude, point.latitude) : status;
+  if (status.error() == Error::kGeoPoint) return reply.Fail(Error::kGeoPoint, point.longitude, point.latitude);
+  return status;
 }
 
 // In metres.

@@ -21,7 +21,8 @@ Status RenameKey(Call& call, bool replace) {
   if (!source.exists()) return Error::kNoSuchKey;
   if (target.exists() && !replace) return call.reply.Integer(0);
   if (from != to) target.MutateKey(Event::kRenameTo).Take(source.MutateKey(Event::kRenameFrom));
-  return replace ? call.reply.Ok() : call.reply.Integer(1);
+  if (replace) return call.reply.Ok();
+  return call.reply.Integer(1);
 }
 
 // Reads a database's number, and gives the slot that `key` has there.
@@ -38,7 +39,8 @@ Status ReadOtherSlot(Call& call, std::string_view key, SlotId& slot) {
 template <class Describe>
 Status DescribeKey(Call& call, std::string_view key, Describe describe) {
   const auto value = call.db.Read<AnyType>(key);
-  return value.exists() ? Status(describe(value.cell().entry())) : call.reply.Null();
+  if (value.exists()) return Status(describe(value.cell().entry()));
+  return call.reply.Null();
 }
 
 // Tools read these as hints about cost, so each form has Redis's name for the one that is most like it.

@@ -72,7 +72,10 @@ Status Pop(Call& call, End end) {
 
   auto list = call.db.Edit<List>(key);
   RETURN_IF_ERROR(list.status());
-  if (!list.exists()) return counted ? call.reply.NullArray() : call.reply.Null();
+  if (!list.exists()) {
+    if (counted) return call.reply.NullArray();
+    return call.reply.Null();
+  }
   return counted ? TakeArray(call.reply, list, end, count) : TakeItems(call.reply, list, end, 1);
 }
 
@@ -114,7 +117,8 @@ Status MoveItem(Call& call, ArgList keys, End from, End to) {
 
 Status MoveOrNull(Call& call, ArgList keys, End from, End to) {
   RETURN_IF_ERROR(MoveItem(call, keys, from, to));
-  return call.reply.size() == 0 ? call.reply.Null() : Written();
+  if (call.reply.size() == 0) return call.reply.Null();
+  return Written();
 }
 
 Status MoveOrWait(Call& call, ArgList keys, End from, End to) {
@@ -188,7 +192,8 @@ Status LIndex(Call& call) {
   if (!list.exists()) return call.reply.Null();
   const auto index = IndexIn(*list, call.args.Integer());
   RETURN_IF_ERROR(call.args.Finish());
-  return index ? call.reply.Bulk(list->At(*index)) : call.reply.Null();
+  if (index) return call.reply.Bulk(list->At(*index));
+  return call.reply.Null();
 }
 
 Status LSet(Call& call) {
@@ -305,7 +310,8 @@ Status LPos(Call& call) {
     return ++found != count.value_or(1) && !call.reply.too_big();
   });
   if (count) return call.reply.InsertArrayAt(0, found);
-  return found == 0 ? call.reply.Null() : Written();
+  if (found == 0) return call.reply.Null();
+  return Written();
 }
 
 }  // namespace ringcache::commands

@@ -149,13 +149,20 @@ Status SPop(Call& call) {
 
   auto set = call.db.Edit<MemberSet>(key);
   RETURN_IF_ERROR(set.status());
-  if (!set.exists()) return count ? call.reply.Set(0) : call.reply.Null();
+  if (!set.exists()) {
+    if (count) return call.reply.Set(0);
+    return call.reply.Null();
+  }
   const size_t popped = std::min(count.value_or(1), set->size());
   if (count) call.reply.Set(popped);
   const size_t first = call.reply.size();
   Random& random = call.db.keyspace().random();
   const auto write = [&](const Row& row) { call.reply.Bulk(row.name); };
-  popped == 1 ? write(set->Pick(random)) : PickDistinctRows(*set, popped, random, write);
+  if (popped == 1) {
+    write(set->Pick(random));
+  } else {
+    PickDistinctRows(*set, popped, random, write);
+  }
   // A reply that is too large becomes an error, and then the members must stay.
   if (call.reply.too_big()) return {};
   if (popped == set->size()) {

@@ -45,7 +45,10 @@ Status Rank(Call& call, bool reverse) {
   const auto set = call.db.Read<SortedSet>(key);
   RETURN_IF_ERROR(set.status());
   const SortedSet::Place place = set->Locate(name);
-  if (!place.score()) return with_score ? call.reply.NullArray() : call.reply.Null();
+  if (!place.score()) {
+    if (with_score) return call.reply.NullArray();
+    return call.reply.Null();
+  }
   if (with_score) call.reply.Array(2);
   call.reply.Count(reverse ? set->size() - 1 - set->Rank(place) : set->Rank(place));
   if (with_score) call.reply.Double(*place.score());
@@ -132,7 +135,8 @@ Status AddRows(Call& call, std::string_view key, const AddOptions& options, std:
     }
     if (options.increment) return call.reply.Double(score);
   }
-  return options.increment ? call.reply.Null() : call.reply.Count(counted);
+  if (options.increment) return call.reply.Null();
+  return call.reply.Count(counted);
 }
 
 namespace commands {
@@ -150,7 +154,11 @@ Status ZScore(Call& call) {
   RETURN_IF_ERROR(set.status());
   for (const std::string_view name : call.args.Rest()) {
     const std::optional<double> score = set->Score(name);
-    score ? call.reply.Double(*score) : call.reply.Null();
+    if (score) {
+      call.reply.Double(*score);
+    } else {
+      call.reply.Null();
+    }
   }
   return {};
 }

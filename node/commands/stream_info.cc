@@ -11,7 +11,8 @@ Reply& Field(Reply& reply, std::string_view name) {
 }
 
 Written WriteIntegerOrNull(Reply& reply, std::optional<int64_t> number) {
-  return number ? reply.Integer(*number) : reply.Null();
+  if (number) return reply.Integer(*number);
+  return reply.Null();
 }
 
 void WritePosition(Reply& reply, const EntryStream& stream, const GroupPosition& position) {
@@ -77,7 +78,11 @@ Written WriteBrief(Reply& reply, const EntryStream& stream) {
   for (const End side : {End::kFront, End::kBack}) {
     reply.Bulk(side == End::kFront ? "first-entry" : "last-entry");
     const auto entry = stream.Outermost(side);
-    entry ? WriteEntry(reply, *entry) : reply.Null();
+    if (entry) {
+      WriteEntry(reply, *entry);
+    } else {
+      reply.Null();
+    }
   }
   return {};
 }

@@ -109,7 +109,11 @@ struct Claim {
     const int64_t so_far = pending != nullptr ? pending->delivery.count : 1;
     const int64_t count = delivery_count >= 0 ? delivery_count : just_ids ? so_far : OneMore(so_far);
     group.Mutate()->Assign(id, consumer, {delivery_time, count}, call.db.now());
-    just_ids ? WriteId(call.reply, id) : WriteEntry(call.reply, *entry);
+    if (just_ids) {
+      WriteId(call.reply, id);
+    } else {
+      WriteEntry(call.reply, *entry);
+    }
     return Outcome::kClaimed;
   }
 };

@@ -159,7 +159,14 @@ bool Serve(Call& call, const ReadRequest& request) {
       reply.Array(count);
     });
   }
-  if (served != 0) reply.InsertAt(0, [&] { reply.resp3() ? reply.Map(served) : reply.Array(served); });
+  if (served != 0)
+    reply.InsertAt(0, [&] {
+      if (reply.resp3()) {
+        reply.Map(served);
+      } else {
+        reply.Array(served);
+      }
+    });
   return served != 0;
 }
 
@@ -186,7 +193,8 @@ Status ReadStreams(Call& call, bool for_group) {
   }
   if (for_group) RETURN_IF_ERROR(AdmitDeliveries(call, request));
   if (Serve(call, request)) return {};
-  return request.timeout ? WaitForEntries(call, request, *request.timeout) : call.reply.NullArray();
+  if (request.timeout) return WaitForEntries(call, request, *request.timeout);
+  return call.reply.NullArray();
 }
 
 }  // namespace

@@ -38,7 +38,8 @@ Written WriteCommonRuns(std::vector<CommonRun> runs, int64_t min_size, bool with
 
 Written LendOrNull(const String& string, Reply& reply) {
   const auto value = string.Find();
-  return value ? reply.Bulk(*value, string.lender()) : reply.Null();
+  if (value) return reply.Bulk(*value, string.lender());
+  return reply.Null();
 }
 
 }  // namespace
@@ -62,7 +63,11 @@ Status MGet(Call& call) {
   call.reply.Array(keys.size());
   call.db.ForEachKey(keys, 1, [&](size_t i) {
     const auto string = call.db.Read<String>(keys[i]);
-    string.status().ok() ? LendOrNull(*string, call.reply) : call.reply.Null();
+    if (string.status().ok()) {
+      LendOrNull(*string, call.reply);
+    } else {
+      call.reply.Null();
+    }
   });
   return {};
 }
@@ -171,7 +176,10 @@ Status Lcs(Call& call) {
   std::vector<CommonRun> runs = LongestCommonSubsequence(first->Get(), second->Get());
   std::string common;
   for (size_t i = runs.size(); i-- > 0;) common += first->Get().substr(runs[i].in_first, runs[i].size);
-  if (!positions) return only_size ? call.reply.Count(common.size()) : call.reply.Bulk(common);
+  if (!positions) {
+    if (only_size) return call.reply.Count(common.size());
+    return call.reply.Bulk(common);
+  }
   call.reply.Map(2);
   call.reply.Bulk("matches");
   WriteCommonRuns(std::move(runs), min_size, with_sizes, call.reply);

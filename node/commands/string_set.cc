@@ -139,7 +139,10 @@ Status Set(Call& call) {
     RETURN_IF_ERROR(string.status());
   }
   if (get) call.reply.BulkOrNull(string->Find());
-  if (!condition.Holds(string)) return get ? Written() : call.reply.Null();
+  if (!condition.Holds(string)) {
+    if (get) return Written();
+    return call.reply.Null();
+  }
 
   if (ttl.given() && deadline < call.db.now()) {
     string.MutateKey().Remove();
@@ -148,7 +151,8 @@ Status Set(Call& call) {
           condition.kind != Condition::Kind::kNone);
   }
   if (ttl.given() && string.exists()) string.MutateKey(Event::kExpire);
-  return get ? Written() : call.reply.Ok();
+  if (get) return Written();
+  return call.reply.Ok();
 }
 
 Status SetEx(Call& call) { return SetWithTtl(call, kInSeconds); }

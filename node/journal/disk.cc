@@ -237,7 +237,7 @@ SlotSet Disk::OnSnapshotBegin(LogPosition position) {
   return SlotSet().set();
 }
 
-bool Disk::hungry() const { return draft_->waiting_bytes < draft_->window; }
+bool Disk::wants_more() const { return draft_->waiting_bytes < draft_->window; }
 
 void Disk::OnSnapshotPart(std::string_view effects) {
   // Clients' writes add parts even while the compressor is behind. They wait here, or the queue would be unbounded.

@@ -65,7 +65,7 @@ class Disk final : private SnapshotSink {
   struct Draft;
 
   SlotSet OnSnapshotBegin(LogPosition position) override;
-  bool hungry() const override;
+  bool wants_more() const override;
   void OnSnapshotPart(std::string_view effects) override;
   void OnSnapshotEnd() override;
 

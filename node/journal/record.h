@@ -20,7 +20,7 @@ enum class RecordKind : uint8_t {
 
   // Only between nodes.
   kPing = 64,
-  kFarewell,  // a ping that asks for no read lease, and gives back the ones before
+  kReleaseReadLease,  // a ping that asks for no read lease, and gives back the ones before
   kAck,
   kMirror,  // a ping from a move's source, which wants to serve the slots for as long as this link is open
 };

@@ -43,7 +43,7 @@ inline void Snapshot::TakeFrom(const Part& part, Entry& entry) {
 void Snapshot::Take(SlotId table, Entry& entry) {
   CHECK(part_of_[table] != nullptr);
   TakeFrom(*part_of_[table], entry);
-  // Most big values are one piece, and then need no snapshot hook.
+  // Most big values are written in one step, and then need no SnapshotHook.
   if (entry.is_big() && !discarding_ && !values_.back()->Step()) values_.pop_back();
 }
 
@@ -65,8 +65,8 @@ void Snapshot::TakeSomeGarbage() {
 
 // Returns whether there are more.
 bool Snapshot::WalkSegment(Part& part, const KeyTable& keys) {
-  constexpr size_t kLeastToAnnounce = 16;
-  if (const KeyTable::Layout layout = keys.LayoutAt(part.position); layout.count >= kLeastToAnnounce && !discarding_)
+  constexpr size_t kLeastKeysForLayout = 16;
+  if (const KeyTable::Layout layout = keys.LayoutAt(part.position); layout.count >= kLeastKeysForLayout && !discarding_)
     Store(AppendEffect(output_, EffectKind::kLayout, part.label, sizeof(layout)), layout);
   part.position = keys.VisitSegment(part.position, [&](Entry* entry) { segment_.push_back(entry); });
   constexpr size_t kAhead = 16;

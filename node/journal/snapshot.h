@@ -17,7 +17,8 @@ namespace ringcache {
 
 class Snapshot final : private SnapshotHook {
  public:
-  // When memory is short, writes make it take steps. It calls `spill` after each, for the owner to take the output.
+  // When memory is short, writes advance the snapshot themselves. `spill` is called after each such step, so that the
+  // owner can take the output.
   Snapshot(Keyspace& keyspace, const SlotSet& slots, std::function<void()> spill);
   ~Snapshot() override;
 

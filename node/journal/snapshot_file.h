@@ -10,7 +10,7 @@ class SnapshotFile {
  public:
   SnapshotFile(JournalFiles files, uint64_t number, LogPosition position);
 
-  // Removes the draft, if it is still one.
+  // Removes the draft, unless Finish has renamed it.
   ~SnapshotFile();
 
   void Add(std::string_view effects);
@@ -31,7 +31,7 @@ class SnapshotFile {
   size_t unsynced_ = 0;
 };
 
-// The effects in the body of a kCompressedPart, which then are all of `effects`.
+// Decompresses the body of a kCompressedPart into `effects`, replacing its contents, and returns a view of them.
 std::string_view Decompress(std::string_view body, Buffer& effects);
 
 }  // namespace ringcache

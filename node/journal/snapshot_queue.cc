@@ -44,7 +44,7 @@ bool SnapshotQueue::Advance(LogPosition position, Micros slice) {
     });
   }
   if (sink_ == nullptr) snapshot_->Discard();
-  const auto wanted = [&] { return sink_ == nullptr || sink_->hungry(); };
+  const auto wanted = [&] { return sink_ == nullptr || sink_->wants_more(); };
   bool more = true;
   const Instant end = SteadyNow() + slice;
   do {

@@ -1,4 +1,4 @@
-// Gives snapshots, one at a time, to those who want one: the disk and replicas first, and then the targets of moves.
+// Runs snapshots one at a time for the sinks that want one: the disk and replicas first, and then the targets of moves.
 #pragma once
 
 #include <deque>
@@ -18,7 +18,7 @@ class SnapshotSink {
   virtual SlotSet OnSnapshotBegin(LogPosition position) = 0;
 
   // Whether it can take more now. While it cannot, it still gets the keys that writes are about to change.
-  virtual bool hungry() const = 0;
+  virtual bool wants_more() const = 0;
 
   // Other sinks go ahead of it in the queue.
   virtual bool low_priority() const { return false; }
@@ -44,11 +44,11 @@ class SnapshotQueue {
 
   void Add(SnapshotSink& sink);
 
-  // At any time, also from the sink's own calls, and also if it is not there.
+  // May be called at any time, even from the sink's own callbacks, or for a sink that is not queued.
   void Remove(SnapshotSink& sink);
 
-  // Only between commands, and when every change so far is in the records up to `position`. Returns whether it could
-  // go on at once.
+  // Call only between commands, and when every change so far is in the records up to `position`. Returns whether more
+  // work can be done right away.
   bool Advance(LogPosition position, Micros slice);
 
  private:

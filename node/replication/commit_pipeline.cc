@@ -60,7 +60,7 @@ void CommitPipeline::set_wants_records(bool wanted) {
   CloseRecord();
   journal.set_on(wanted);
   const uint64_t changes = engine_.keyspace().counters().changes;
-  // Changes were made while the journal was off. Skipping a number keeps a replica from going on without them.
+  // Changes were made while the journal was off. Skipping a sequence number forces any replica into a full sync.
   if (wanted && changes != changes_recorded_) {
     journal.SkipRecord();
     backlog_.Clear();

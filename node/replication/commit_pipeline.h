@@ -1,6 +1,6 @@
-// Takes the engine's records to where they must go, and holds replies until they are there. At the end of each turn it
-// closes one record, writes it to the log, and passes it to the replicas. The output of every stream to a client, and
-// every acknowledgement to another node, waits in its HeldReplies.
+// Writes the engine's records to the log and the replicas, and holds replies until those have them. At the end of each
+// turn it closes one record, writes it to the log, and passes it to the replicas. The output of every stream to a
+// client, and every acknowledgement to another node, waits in its HeldReplies.
 //
 // A round is a number that a reply can wait for, until the log is synced or the replicas have acknowledged up to it.
 // It is taken from the steady clock in microseconds, and never repeats.
@@ -20,7 +20,7 @@ namespace ringcache {
 
 class CommitPipeline final : private Durability {
  public:
-  // Those that a primary sends its records to.
+  // The replicas and move targets that a primary sends its records to.
   class Copies {
    public:
     virtual ~Copies() = default;
@@ -29,7 +29,7 @@ class CommitPipeline final : private Durability {
     // After the turn's record, if any, was forwarded. It tells HeldReplies what this turn's replies must wait for.
     virtual void EndTurn(bool has_replies) = 0;
 
-    // The latest round that all who are waited for have acknowledged.
+    // The latest round that every awaited copy has acknowledged.
     virtual uint64_t acknowledged() const = 0;
 
     virtual size_t CountAt(uint64_t sequence) const = 0;
@@ -38,7 +38,7 @@ class CommitPipeline final : private Durability {
   CommitPipeline(EventLoop& loop, Engine& engine);
   ~CommitPipeline() override;
 
-  // From now on it keeps a log in these files, which have an origin. It first loads them. Throws if it cannot.
+  // Loads these files, and from then on logs to them. They must have an origin. Throws if they cannot be loaded.
   void Open(const JournalFiles& files, Persistence persistence);
 
   EventLoop& loop() { return loop_; }
@@ -56,7 +56,8 @@ class CommitPipeline final : private Durability {
   uint64_t NextRound();
   static Instant TimeOf(uint64_t round) { return Instant(Micros(round)); }
 
-  // Null unless this node is a primary. Taking them away ends the connections whose replies they have not confirmed.
+  // Null unless this node is a primary. Setting null closes the connections whose replies the copies have not
+  // confirmed.
   void set_copies(Copies* copies);
 
   // Whether a record is needed even with no log.
@@ -68,7 +69,7 @@ class CommitPipeline final : private Durability {
   // For a replica: applies and logs its primary's next record. `applied` bytes of its body have been applied already.
   void Adopt(const Record& record, size_t applied = 0);
 
-  // Forgets all keys and records. Forget also empties the disk. After Wipe, the caller replaces the files.
+  // Both drop all keys and records. Forget also empties the disk. After Wipe, the caller replaces the files.
   void Forget();
   void Wipe();
 

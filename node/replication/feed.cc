@@ -48,7 +48,8 @@ Feed::Outcome Feed::OnRecord(const Record& record) {
     ticks_since_ack_ = 0;
     ack_ = ack;
     round_trip_ = SteadyNow() - CommitPipeline::TimeOf(ack.round);
-    // A record is one turn. When this node's own turns are long, they and not the replica make the round trip long.
+    // Each turn makes one record. When this node's turns are long, the round trip is long even with a fast replica, so
+    // the lag is measured in records too.
     within_two_turns_ = !slots_ && ack.sequence + 2 >= pipeline_.position().sequence;
   }
   return Outcome::kDone;
@@ -68,7 +69,7 @@ bool Feed::CaughtUp(Millis within) const {
 
 void Feed::Tick(int most_silent_ticks) {
   constexpr int kMostSilentTicksWhileWritesWait = 6;
-  // A replica that is alive takes nothing while it frees its old keys or syncs its snapshot file.
+  // A healthy replica reads nothing while it frees its old keys or syncs its snapshot file.
   constexpr int kMostStalledTicks = 40;
   const bool writes_wait = Room() == 0;
   const int silent = CountSilentTick();
@@ -110,7 +111,7 @@ void Feed::ForwardOwnSlots(const Record& record) {
   scratch_.Clear();
 }
 
-// Before the snapshot's end the receiver has nothing to acknowledge, so a ping then only shows that we live.
+// Before the snapshot's end the receiver has nothing to acknowledge, so a ping is then only a heartbeat.
 void Feed::SendPing(uint64_t round, RecordKind kind) {
   if (closed()) return;
   scratch_.Clear();
@@ -164,8 +165,9 @@ void Feed::Pump() {
 void Feed::OnWritten() {
   Pump();
   if (stage_ != Stage::kSnapshot) return;
-  // The snapshot goes on only at the end of a turn, so one must follow: now, or when the rate allows.
-  if (hungry()) {
+  // The snapshot advances only at the end of a turn, so make sure that another turn follows: now, or when the rate
+  // allows.
+  if (wants_more()) {
     pipeline_.loop().Post([] {});
   } else {
     WithinRate();
@@ -202,7 +204,7 @@ SlotSet Feed::OnSnapshotBegin(LogPosition position) {
   return slots_.value_or(SlotSet().set());
 }
 
-bool Feed::hungry() const {
+bool Feed::wants_more() const {
   if (closed() || !MayWriteDirectly(0)) return false;
   const bool urgent = pipeline_.snapshots().contended() || behind_snapshot_.size() >= flow_.snapshot_budget() / 4;
   return rate_ == 0 || urgent || SteadyNow() >= RateAllowsAt();

@@ -1,6 +1,6 @@
-// Sends a history to another node: perhaps a snapshot, and then the records that follow it. A replica gets all slots,
-// and the target of a move gets some. The records wait here while the snapshot is sent. It never refuses one: its
-// owner keeps it bounded by having writes wait while it has no Room.
+// Sends a shard's data to another node: a snapshot if one is needed, and then the records that follow it. A replica
+// gets all slots, and the target of a move gets some. Records are buffered here while the snapshot is sent. A feed
+// never refuses a record: its owner bounds the buffer by making writes wait while Room is 0.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ class Feed final : public RecordLink, private SnapshotSink {
  public:
   enum class Stage : uint8_t { kWaiting, kSnapshot, kStreaming };
 
-  // For a replica, which has called.
+  // For a replica that has connected to this node.
   Feed(CommitPipeline& pipeline, const ShardClock& clock, OwnedStream stream);
 
   // For a move. It sends nothing until the target has answered.
@@ -35,7 +35,7 @@ class Feed final : public RecordLink, private SnapshotSink {
   // another snapshot waiting.
   void set_rate(uint64_t rate) { rate_ = rate; }
 
-  // Whether the time has passed that the rate asks for the bytes so far. If not, the loop is woken when it has.
+  // Whether the bytes sent so far are within the rate limit. If not, it sets a timer for when they will be.
   bool WithinRate();
 
   void Forward(const Record& record);
@@ -50,10 +50,12 @@ class Feed final : public RecordLink, private SnapshotSink {
   // While it is set, writes are slowed as much as it takes for the receiver to catch up.
   void set_catching_up(bool catching_up) { catching_up_ = catching_up; }
 
-  // The receiver has the snapshot, and has acknowledged a ping within this time, or is as close as it can be brought.
+  // Whether the receiver has the snapshot, and either has acknowledged a ping within this time or is as close as it can
+  // get.
   bool CaughtUp(Millis within) const;
 
-  // Closes the link if the receiver has been silent for so many ticks, or has kept writes waiting without progress.
+  // Closes the link if the receiver has been silent for `most_silent_ticks`, or has kept writes waiting without
+  // progress.
   void Tick(int most_silent_ticks);
 
   // The receiver has made progress within the last second, but is still over a tick away from answering a ping.
@@ -70,7 +72,7 @@ class Feed final : public RecordLink, private SnapshotSink {
   void OnClosed() override { pipeline_.snapshots().Remove(*this); }
 
   SlotSet OnSnapshotBegin(LogPosition position) override;
-  bool hungry() const override;
+  bool wants_more() const override;
   bool low_priority() const override { return slots_.has_value(); }
   void OnSnapshotPart(std::string_view effects) override;
   void OnSnapshotEnd() override;

@@ -17,7 +17,7 @@ uint64_t FlowControl::SteadyLag(uint64_t maxmemory) {
   return maxmemory == 0 ? kWithoutLimit : std::max(maxmemory / 32, kLeastBudget);
 }
 
-// On a full node the queue takes the place of keys, so it gets less there.
+// On a full node the buffered records evict keys, so the budget is smaller there.
 uint64_t FlowControl::SnapshotBudget(uint64_t maxmemory, uint64_t used) {
   constexpr uint64_t kWithoutLimit = 256 << 20;
   if (maxmemory == 0) return std::max(kWithoutLimit, used / 8);

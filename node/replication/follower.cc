@@ -20,7 +20,8 @@ class Follower::Upstream final : public RecordLink {
     stream().set_held_replies(&pipeline_.held_replies());
   }
 
-  // Neither half a record nor half a snapshot is a state that the shard ever had.
+  // Finishes a partly applied record, and drops a partly loaded snapshot. Either would leave the keys in a state that
+  // the shard never had.
   ~Upstream() override {
     FinishRecord();
     if (loading_) pipeline_.Forget();
@@ -46,7 +47,7 @@ class Follower::Upstream final : public RecordLink {
         if (record.position().sequence != pipeline_.position().sequence + 1) FieldReader::Fail();
         return Apply(record);
       case RecordKind::kPing:
-      case RecordKind::kFarewell: Answer(record); return Outcome::kDone;
+      case RecordKind::kReleaseReadLease: Answer(record); return Outcome::kDone;
       default: return Load(record);
     }
   }
@@ -102,12 +103,13 @@ class Follower::Upstream final : public RecordLink {
   }
 
   void Answer(const Record& record) {
-    // For the clocks of two machines that run at different speeds.
+    // Allows for the two machines' clocks running at different speeds.
     constexpr Millis kMargin(10);
     const auto ping = FieldReader(record.body()).Fixed<Ping>();
     owner_.HearClock(ping);
     if (ping.round != 0) {
-      owner_.read_lease_ends_ = record.kind() == RecordKind::kFarewell ? Instant() : SteadyNow() + kReadLease + kMargin;
+      owner_.read_lease_ends_ =
+          record.kind() == RecordKind::kReleaseReadLease ? Instant() : SteadyNow() + kReadLease + kMargin;
       owner_.diverged_ = false;
     }
     Acknowledge(ping.round, pipeline_.position().sequence);
@@ -122,7 +124,7 @@ class Follower::Upstream final : public RecordLink {
       failpoint::Reach("sync-begun");
     } else if (record.kind() == RecordKind::kSnapshotPart) {
       // The old keys are freed first, so that the node never holds both sets.
-      if (pipeline_.engine().keyspace().reaper().pending() > 1000 || (store_ != nullptr && !store_->hungry()))
+      if (pipeline_.engine().keyspace().reaper().pending() > 1000 || (store_ != nullptr && !store_->wants_more()))
         return Outcome::kNotNow;
       pipeline_.engine().Replay(record.body());
       if (store_ != nullptr) store_->OnSnapshotPart(record.body());
@@ -141,7 +143,7 @@ class Follower::Upstream final : public RecordLink {
   Follower& owner_;
   CommitPipeline& pipeline_;
   SnapshotSink* store_ = nullptr;
-  bool loading_ = false;        // the keys are no state of the shard
+  bool loading_ = false;        // the keys are incomplete, and match no position of the shard
   size_t applied_ = 0;          // bytes of the input's first record, while it is partly applied
   UnixMillis record_time_ = 0;  // the last time that those bytes named
 };

@@ -1,5 +1,5 @@
-// A node as a replica, for one term of its shard. It calls the primary until it answers, applies what comes, and
-// acknowledges it.
+// A node as a replica, for one term of its shard. It connects to the primary, retrying until that succeeds, and applies
+// and acknowledges the records that it receives.
 #pragma once
 
 #include <array>
@@ -25,7 +25,7 @@ class Follower {
   // Whether the map has this node in the in-sync set.
   void set_in_sync(bool in_sync) { in_sync_ = in_sync; }
 
-  // It cannot reach the primary, and may be promoted. One that has dropped its keys never says so.
+  // Whether it cannot reach the primary, and may be promoted. Always false while it is diverged.
   bool lost() const { return lost_ && !diverged_; }
 
   // It failed to apply a record, and has not caught up again. It must not be promoted.

@@ -1,5 +1,6 @@
 // The target's end of a move, on the primary of its shard. It applies what the source sends, and records it as this
-// shard's own. Its acknowledgements are held like replies, so they say that this shard's copies have it too.
+// shard's own. Its acknowledgements are held like replies, so each one means that this shard's copies have the data
+// too.
 //
 // The slots are not served while it exists. That is what lets the source mirror: see outgoing_move.h.
 #pragma once
@@ -14,7 +15,7 @@ class IncomingMove final : public RecordLink {
 
   const SlotSet& slots() const { return slots_; }
 
-  // For each map that no longer has the move.
+  // Call for each new map that no longer lists the move.
   void OnLeftMap(bool flipped);
 
   // The move has ended, but the source may be mirroring until it learns of that and closes the link.

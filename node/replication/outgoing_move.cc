@@ -47,7 +47,7 @@ bool OutgoingMove::YieldSnapshot() {
   return true;
 }
 
-// After the flip this node drops its copy of the slots, which the target must not hear of.
+// After the flip this node deletes its copy of the slots, and those deletions must not reach the target.
 void OutgoingMove::Forward(const Record& record) {
   if (phase_ < Phase::kDraining) feed_->Forward(record);
 }
@@ -56,7 +56,8 @@ void OutgoingMove::Tick() {
   constexpr int kMostSilentTicks = 20;
   // A flip takes a few milliseconds when the store works.
   constexpr int kTicksUntilMirroring = 2;
-  // All of this shard's replies wait meanwhile, and routers must not give up their links.
+  // While it mirrors, all of this shard's replies wait for the target. This must end before routers time out their
+  // links.
   constexpr int kMostTicksUnanswered = 10;
   feed_->Tick(kMostSilentTicks);
   if (phase_ == Phase::kDelivered && ++idle_ticks_ >= kTicksUntilMirroring) {

@@ -1,9 +1,10 @@
 // The source's end of a move, on the primary of its shard.
 //
-// It sends the slots while they are still served. Once the target is close behind it asks for the map's permission,
-// so that nothing is sealed while the map's store refuses writes. It then seals the slots, and reports when the target
-// has everything. From that report on a router may flip the map at any time, even without knowing that it has, so the
-// target must always have whatever a client has been told.
+// It sends the slots while they are still served. Once the target is close behind it asks for the map's permission, so
+// that nothing is sealed while the map's store refuses writes. It then seals the slots, which stops serving them, and
+// reports when the target has everything. From then on a router may flip the map, which gives the slots to the target,
+// at any time and even without learning that its write succeeded. So the target must always have every write that a
+// client has seen acknowledged.
 //
 // If neither a flip nor an abort arrives soon, the store may be gone. The source then *mirrors*: it serves the slots
 // again, but every reply waits for the target as for a replica, and the target promises not to serve them while the
@@ -25,7 +26,7 @@ class OutgoingMove {
   uint64_t id() const { return hello_.move; }
   const SlotSet& slots() const { return slots_; }
 
-  // For each map that has the move, and for each that has given its slots to the target.
+  // Call for each map that lists the move, and for each in which the target owns its slots.
   void Follow(const SlotMove& move, uint64_t rate);
   void OnFlip();
 
@@ -61,7 +62,7 @@ class OutgoingMove {
   void Forward(const Record& record);
   void Tick();
 
-  // At the end of a turn, when every change is in a closed record. Returns whether any of the above has changed.
+  // Call at the end of a turn, when every change is in a closed record. Returns whether any state above has changed.
   bool Review();
 
  private:

@@ -48,7 +48,8 @@ void Primary::Follow(const MapPointer& map, const Shard& shard, bool asynchronou
 }
 
 void Primary::FollowInSyncSet(const ClusterMap& map, const Shard& shard) {
-  // With the journal off there is no replica to lose, and a first one would be given a history with a gap.
+  // With the journal off there is no replica to remove. A first replica must not be added yet, since its records would
+  // have a gap.
   if (pipeline_.engine().journal().on()) replicas_.Follow(map, shard);
 }
 
@@ -170,7 +171,7 @@ void Primary::Forward(const Record& record) {
 
 uint64_t Primary::PingCopies() {
   const uint64_t round = pipeline_.NextRound();
-  replicas_.SendPings(round, stage_ >= Stage::kSayingFarewell ? RecordKind::kFarewell : RecordKind::kPing);
+  replicas_.SendPings(round, stage_ >= Stage::kReleasingReadLease ? RecordKind::kReleaseReadLease : RecordKind::kPing);
   if (mirrors()) outgoing_->SendPing(round);
   return read_lease_asked_ = round;
 }
@@ -189,7 +190,8 @@ void Primary::EndTurn(bool has_replies) {
     required = PingCopies();
     if (skips_write_wait_) required = 0;
   } else if (has_replies && waits && serving() && !skips_read_wait_) {
-    // These replies have done their reading. If the read lease still holds, no other primary had begun by then.
+    // The reads of this turn have run. If the read lease is still valid now, no other primary was serving when they
+    // ran.
     const Instant now = SteadyNow();
     if (confirmed <= read_lease_floor_ || now >= CommitPipeline::TimeOf(confirmed) + kReadLease) {
       required = PingCopies();
@@ -201,10 +203,10 @@ void Primary::EndTurn(bool has_replies) {
 
   news |= ReviewMoves();
   if (stage_ == Stage::kDraining && acknowledged() >= pipeline_.held_replies().required()) {
-    stage_ = Stage::kSayingFarewell;
-    farewell_round_ = PingCopies();
+    stage_ = Stage::kReleasingReadLease;
+    release_round_ = PingCopies();
   }
-  if (stage_ == Stage::kSayingFarewell && confirmed >= farewell_round_) {
+  if (stage_ == Stage::kReleasingReadLease && confirmed >= release_round_) {
     stage_ = Stage::kStopped;
     news = true;
   }

@@ -15,7 +15,7 @@ namespace ringcache {
 class Primary final : private CommitPipeline::Copies {
  public:
   // It serves nothing before `first_serving`, when the read leases that this node granted have run out. `changed` is
-  // called when Describe has news.
+  // called when the result of Describe changes.
   Primary(CommitPipeline& pipeline, ShardClock& clock, Copy self, Instant first_serving, std::function<void()> changed);
 
   // Replies that the copies have not confirmed are dropped.
@@ -43,7 +43,7 @@ class Primary final : private CommitPipeline::Copies {
   void Describe(NodeState& state) const;
 
  private:
-  enum class Stage : uint8_t { kActive, kDraining, kSayingFarewell, kStopped };
+  enum class Stage : uint8_t { kActive, kDraining, kReleasingReadLease, kStopped };
 
   void Forward(const Record& record) override;
   void EndTurn(bool has_replies) override;
@@ -76,16 +76,16 @@ class Primary final : private CommitPipeline::Copies {
   uint64_t moved_bytes_ = 0;
   bool move_yielded_ = false;  // to a full sync, since the last flip
 
-  // Controls for the simulation, which must notice when either wait is missing.
+  // Failpoints that remove a wait, to check that the simulation detects it.
   const bool skips_write_wait_ = failpoint::Reach("skip-replica-wait");
   const bool skips_read_wait_ = failpoint::Reach("skip-read-lease");
 
   bool asynchronous_ = false;
-  bool forwarded_ = false;         // a record has been, since the last ping
+  bool forwarded_ = false;         // a record was forwarded since the last ping
   uint64_t read_lease_asked_ = 0;  // the round of the latest ping
   uint64_t read_lease_floor_ = 0;  // acknowledgements up to this round grant no read lease
   Stage stage_ = Stage::kActive;
-  uint64_t farewell_round_ = 0;
+  uint64_t release_round_ = 0;
   bool waiting_out_read_lease_;
   Timer read_lease_timer_;
   Timer tick_timer_;

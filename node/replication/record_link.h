@@ -29,7 +29,7 @@ struct TransferHello {
 };
 
 struct Ping {
-  uint64_t round;  // 0 if it only shows that the sender lives
+  uint64_t round;  // 0 for a mere heartbeat
   UnixMillis clock;
   uint64_t clock_setbacks;  // as ShardClock counts them; only to a replica
 };
@@ -43,7 +43,7 @@ struct Ack {
 
 class RecordLink : protected Stream::Handler {
  public:
-  // How often owners look for silence.
+  // How often owners check for a silent peer.
   static constexpr Millis kTick{250};
 
   // A record with more effects than this is applied over several turns, or sent to a move's target as several.
@@ -52,7 +52,8 @@ class RecordLink : protected Stream::Handler {
   bool closed() const { return !stream_; }
   const std::string& fault() const { return fault_; }
 
-  // Returns for how many ticks nothing has come. They are counted and not timed, so a pause of our own blames nobody.
+  // Returns the number of ticks without input. Ticks are counted rather than timed, so that a pause of this process is
+  // not mistaken for the peer's silence.
   int CountSilentTick() { return silent_ticks_++; }
 
   void Close(std::string_view fault);
@@ -68,13 +69,13 @@ class RecordLink : protected Stream::Handler {
 
   static OwnedStream Call(EventLoop& loop, const Address& address, const TransferHello& hello);
 
-  // A record that makes no sense throws, which closes the link.
+  // Throws for an invalid record, which closes the link.
   virtual Outcome OnRecord(const Record& record) = 0;
 
   // After each run of records, and after input that completes none.
   virtual void OnInputHandled() {}
 
-  // The stream and its input still exist during the first, and are gone during the second.
+  // The stream and its input still exist in BeforeClose, and are gone in OnClosed.
   virtual void BeforeClose() {}
   virtual void OnClosed() {}
 

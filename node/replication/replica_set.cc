@@ -34,7 +34,7 @@ void ReplicaSet::Follow(const ClusterMap& map, const Shard& shard) {
     if (first && replica.in_sync) replica.ticks_to_call = kSilentTicksInSync;
     if (replica.feed && (!assigned || node->incarnation != replica.incarnation))
       replica.feed->Close("the map no longer has it as a replica");
-    // Only this process may call in its name.
+    // The map names the exact process of an in-sync replica, and only that process may connect as that replica.
     if (replica.in_sync) {
       replica.incarnation = listed->incarnation;
     } else if (!replica.proposed) {

@@ -1,7 +1,7 @@
 // A primary's replicas: which of them replies and writes wait for, and which in-sync set to propose.
 //
-// It always waits for at least the map's in-sync set and whatever that might yet become. So a replica is waited for
-// before it is proposed, and until a map without it has come.
+// It always waits for the map's in-sync set, and for every replica that a pending proposal may add to it. So the wait
+// for a replica begins before it is proposed, and ends only when a map without it has arrived.
 #pragma once
 
 #include <map>
@@ -31,14 +31,14 @@ class ReplicaSet {
   bool Review();
   const std::optional<Proposal>& proposal() const { return proposal_; }
 
-  // The latest round that all who are waited for have acknowledged. The greatest number if there are none.
+  // The latest round that every awaited replica has acknowledged. UINT64_MAX if none is awaited.
   uint64_t acknowledged() const;
   size_t CountAt(uint64_t sequence) const;
 
   // A replica is so far behind that its feed takes no more records for now.
   bool WritesMustWait() const { return Feed::UnforwardedBytes(pipeline_) >= room_; }
 
-  // All that are waited for have a link, and one of them is busy.
+  // Whether every awaited replica has a link, and at least one of them is busy applying a record.
   bool AwaitsBusyReplica() const;
 
   // A replica's full sync has yet to begin.
@@ -52,7 +52,7 @@ class ReplicaSet {
     std::unique_ptr<Feed> feed;
     uint64_t acknowledged = 0;
     uint64_t must_reach = 0;  // the round from which replies wait for it; it is proposed once it acknowledges that
-    int ticks_to_call = 0;    // at the start of a term: how long it stays in sync without having called
+    int ticks_to_call = 0;    // at the start of a term: how long it stays in sync without connecting
     bool in_sync = false;
     bool proposed = false;
   };

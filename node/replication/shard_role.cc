@@ -42,7 +42,7 @@ void ShardRole::Follow(const MapPointer& map, bool asynchronous) {
   if (follower_) follower_->set_in_sync(map->IsInSync(*shard, self_.node));
   if (id == kNoShard && before != id) {
     log::Info("node {} is a spare", self_.node);
-    // One that comes back as a spare keeps its keys, in case an operator has a use for them.
+    // A node that restarts as a spare keeps its keys, in case an operator needs them.
     if (before) pipeline_.Forget();
   }
   if (shard != nullptr && pipeline_.disk() != nullptr && std::ranges::count(shard->in_sync, self_) != 0)

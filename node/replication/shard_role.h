@@ -8,23 +8,23 @@ namespace ringcache {
 
 class ShardRole {
  public:
-  // `changed` is called when Describe has news, or the primary has stopped.
+  // `changed` is called when the result of Describe changes, or the primary has stopped.
   ShardRole(CommitPipeline& pipeline, ShardClock& clock, Copy self, std::function<void()> changed);
 
-  // Not while a script is suspended.
+  // Do not call while a script is suspended.
   void Follow(const MapPointer& map, bool asynchronous);
 
-  // The part of Follow that cannot wait for a script to end: while a lost replica is waited for, no reply leaves, and
-  // no SCRIPT KILL could come in.
+  // The part of Follow that must run even during a script. While the primary waits for a lost replica no reply leaves,
+  // so a client could never get as far as SCRIPT KILL.
   void FollowInSyncSet(const ClusterMap& map);
 
   // Whether it is a primary, and still is in that map, in the same term.
   bool KeepsItsTerm(const ClusterMap& map) const;
 
-  // A call from another node.
+  // Takes a connection from a replica, or from the source of a move.
   void Accept(std::string_view hello, OwnedStream stream);
 
-  // Null unless it is one.
+  // Null unless this node is the primary.
   Primary* primary() const { return primary_.get(); }
 
   void Describe(NodeState& state) const;

@@ -54,7 +54,11 @@ void PushAggregate(lua_State* lua, char kind, ReplyReader& reader) {
     if (kind == '*') {
       lua_rawseti(lua, -2, i);
     } else {
-      kind == '%' ? PushNext(lua, reader) : lua_pushboolean(lua, 1);
+      if (kind == '%') {
+        PushNext(lua, reader);
+      } else {
+        lua_pushboolean(lua, 1);
+      }
       lua_rawset(lua, -3);
     }
   }
@@ -157,9 +161,17 @@ void ResultWriter::WriteValue() {
 
 void ResultWriter::WriteBoolean(bool value) {
   if (script_protocol_ == Protocol::kResp2) {
-    value ? reply_->Integer(1) : reply_->Null();
+    if (value) {
+      reply_->Integer(1);
+    } else {
+      reply_->Null();
+    }
   } else {
-    reply_->resp3() ? reply_->Raw(value ? "#t\r\n" : "#f\r\n") : reply_->Integer(value ? 1 : 0);
+    if (reply_->resp3()) {
+      reply_->Raw(value ? "#t\r\n" : "#f\r\n");
+    } else {
+      reply_->Integer(value ? 1 : 0);
+    }
   }
 }
 
@@ -253,11 +265,19 @@ bool ResultWriter::WriteSet() {
 void ResultWriter::WriteEntries(bool with_values) {
   size_t size = 0;
   for (lua_pushnil(lua_); lua_next(lua_, -2) != 0; lua_pop(lua_, 1)) ++size;
-  with_values ? reply_->Map(size) : reply_->Set(size);
+  if (with_values) {
+    reply_->Map(size);
+  } else {
+    reply_->Set(size);
+  }
   for (lua_pushnil(lua_); lua_next(lua_, -2) != 0;) {
     lua_pushvalue(lua_, -2);
     WriteValue();
-    with_values ? WriteValue() : lua_pop(lua_, 1);
+    if (with_values) {
+      WriteValue();
+    } else {
+      lua_pop(lua_, 1);
+    }
   }
 }
 

@@ -39,7 +39,13 @@ class Packer {
       case LUA_TSTRING: PackString(TextAt(lua_, -1)); break;
       case LUA_TNUMBER: PackNumber(lua_tonumber(lua_, -1)); break;
       case LUA_TBOOLEAN: Byte(lua_toboolean(lua_, -1) != 0 ? kTrue : kFalse); break;
-      case LUA_TTABLE: depth < kMaxPackedDepth ? PackTable(depth) : Byte(kNil); break;
+      case LUA_TTABLE:
+        if (depth < kMaxPackedDepth) {
+          PackTable(depth);
+        } else {
+          Byte(kNil);
+        }
+        break;
       default: Byte(kNil);
     }
     lua_pop(lua_, 1);
@@ -56,7 +62,11 @@ class Packer {
   }
 
   void Header(size_t count, Marker fixed, size_t fixed_limit, Marker sized, size_t size) {
-    count < fixed_limit ? Byte(fixed | count) : Sized(sized, size, count, std::bit_width(count));
+    if (count < fixed_limit) {
+      Byte(fixed | count);
+    } else {
+      Sized(sized, size, count, std::bit_width(count));
+    }
   }
 
   void PackString(std::string_view text) {

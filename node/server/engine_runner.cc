@@ -10,8 +10,8 @@ constexpr Micros kSlice(500);
 }  // namespace
 
 EngineRunner::EngineRunner(EventLoop& loop, const Clock& clock, bool standalone)
-    : loop_(loop), engine_(clock, standalone, [this] { Wake(); }), timer_(loop) {
-  Wake();
+    : loop_(loop), engine_(clock, standalone, [this] { ScheduleUpkeep(); }), timer_(loop) {
+  ScheduleUpkeep();
 }
 
 void EngineRunner::MeasureFootprint() { engine_.memory().SetFootprint(ResidentBytes()); }
@@ -24,12 +24,12 @@ void EngineRunner::DescribeFaults(NodeState& state) {
   DescribeStalls(state);
 }
 
-void EngineRunner::Wake() {
+void EngineRunner::ScheduleUpkeep() {
   if (std::exchange(posted_, true)) return;
   loop_.Post([this] {
     posted_ = false;
-    if (engine_.Maintain(kSlice)) return Wake();
-    timer_.After(engine_.TimeToNextUpkeep(), [this] { Wake(); });
+    if (engine_.Maintain(kSlice)) return ScheduleUpkeep();
+    timer_.After(engine_.TimeToNextUpkeep(), [this] { ScheduleUpkeep(); });
   });
 }
 

@@ -23,7 +23,7 @@ class EngineRunner {
   void DescribeStalls(NodeState& state) const { pipeline_.DescribeStalls(state); }
 
  private:
-  void Wake();
+  void ScheduleUpkeep();
 
   EventLoop& loop_;
   bool posted_ = false;

@@ -25,7 +25,7 @@ void LinkServer::Follow(const ClusterMap& map, const Member& self) {
   budget_.set_limit(BufferBudget::LimitForNode(engine().memory().limit()));
 }
 
-// The oldest make way, so that callers who say nothing cannot keep a router out.
+// The oldest connections without a handshake are closed first, so that silent callers cannot lock a router out.
 void LinkServer::Accept(OwnedStream stream) {
   constexpr size_t kMostUngreeted = 512;
   std::erase_if(links_, [](const auto& link) { return link->closed() && !link->hello(); });
@@ -79,7 +79,7 @@ void LinkServer::RetryNow() {
   if (std::exchange(retry_, Retry::kAtOnce) != Retry::kAtOnce) retry_timer_.After({}, [this] { RetryWaiting(); });
 }
 
-// Blocked clients come first, and then the links take turns at being first.
+// Blocked clients are served first. The links follow, starting with a different one each time.
 void LinkServer::RetryWaiting() {
   retry_ = Retry::kNone;
   engine().BeginBatch();

@@ -32,7 +32,8 @@ class LinkServer {
   // For the replies of all links together.
   BufferBudget& budget() { return budget_; }
 
-  // Requests that wait have a quarter as much again. They do not count against the budget that they may be waiting for.
+  // Queued requests have a separate limit, a quarter of the budget, since they may be waiting for room in the budget
+  // itself.
   bool MayQueue(size_t bytes) const { return queued_bytes_ == 0 || queued_bytes_ + bytes <= budget_.limit() / 4; }
   void CountQueued(size_t bytes) { queued_bytes_ += bytes; }
   void CountDequeued(size_t bytes) { queued_bytes_ -= bytes; }
@@ -40,7 +41,7 @@ class LinkServer {
   // Has each link's waiting requests tried again within a millisecond, and sooner if memory is freed.
   void RetryLater();
   void OnMemoryFreed() {
-    if (retry_ == Retry::kByTimer || engine().observers().waiters.held_up()) [[unlikely]]
+    if (retry_ == Retry::kByTimer || engine().observers().waiters.waits_for_room()) [[unlikely]]
       RetryNow();
   }
 
@@ -54,14 +55,14 @@ class LinkServer {
   std::string_view Admit(const link::Hello& hello);
   void OnLinkChanged() { changed_(); }
 
-  // Ends every link in order, and refuses new ones until Reopen. Not while a script is suspended.
+  // Shuts every link down cleanly, and refuses new ones until Reopen. Do not call while a script is suspended.
   void SayGoodbye();
   void Reopen() { refusing_ = false; }
 
   // No router has a link.
   bool empty() const;
 
-  // Those whose every loop has a link.
+  // The routers that have a link from each of their event loops.
   std::vector<std::string> LinkedRouters() const;
 
  private:

@@ -66,7 +66,7 @@ void RunStandalone(const Options& options, SettingTexts settings) {
     if (persistence != Persistence::kOff) stream->set_held_replies(&runner.pipeline().held_replies());
     backend.front_end().Accept(std::move(stream));
   });
-  log::Info("ringcache {} is serving on {}, standalone", Version(), group.facts().address.ToString());
+  log::Info("ringcache {} is serving on {}, standalone", Version(), group.server_info().address.ToString());
   loop.Run();
   log::Info("stopped");
 }

@@ -118,8 +118,11 @@ Inquiry Inquire(EngineRunner& runner, const v1::InspectRequest& request) {
   if (request.has_digests()) return InquireDigests(runner.pipeline(), request.digests());
   if (!request.has_load() && !request.has_hot_keys()) return {};
   return [&engine, request](v1::InspectReply& reply) {
-    request.has_load() ? Fill(*reply.mutable_load(), engine)
-                       : Fill(*reply.mutable_hot_keys(), engine.activity().Hottest(request.hot_keys().count()));
+    if (request.has_load()) {
+      Fill(*reply.mutable_load(), engine);
+    } else {
+      Fill(*reply.mutable_hot_keys(), engine.activity().Hottest(request.hot_keys().count()));
+    }
     return false;
   };
 }

@@ -23,11 +23,12 @@ class ReplySender {
   // Whether the client may be given another reply.
   bool HasCredit(uint32_t client) const { return clients_[client].uncredited < window_ && !clients_[client].has_large; }
 
-  // While it is, no request should run. What has been sent cannot be called back when the router runs short of memory.
+  // No request should run while this is true, since replies in the output cannot be withdrawn if the router runs short
+  // of memory.
   bool congested() const { return stream_.output().size() > kMostUnsent; }
   bool has_large_replies() const { return !large_.empty(); }
 
-  // A reply is written straight into the stream's output: after Begin, which returns where its frame starts.
+  // To write a reply straight into the stream's output, first call Begin. It returns the offset of the reply's frame.
   size_t Begin() {
     Buffer& out = stream_.output();
     const size_t start = out.size();

@@ -42,7 +42,7 @@ inline bool RequestRunner::Parse(const Frame& frame) {
       batch.Add(parser, body).consumed != body.size() || !Engine::Runs(batch.requests().back())) [[unlikely]] {
     return false;
   }
-  engine_.Announce(batch.requests().back(), frame.header().slot);
+  engine_.Prefetch(batch.requests().back(), frame.header().slot);
   return true;
 }
 
@@ -55,9 +55,9 @@ bool RequestRunner::RunBatch(Buffer& frames) {
     if (!frame || !frame.IsRequest()) break;
     rest.remove_prefix(frame.size());
     sound = Parse(frame);
-    if (frame.kind() == Kind::kSlotsCommand) break;  // there is one place for ranges
+    if (frame.kind() == Kind::kSlotsCommand) break;  // there is storage for only one list of ranges
   }
-  engine_.BeginBatch();  // also after a fault, so that the engine keeps nothing of these
+  engine_.BeginBatch();  // even after an error, so that the engine drops its references to these requests
   if (!sound) return false;
 
   for (const Request& request : batch.requests()) {
@@ -234,7 +234,7 @@ bool RequestRunner::OnClientFrame(const Frame& frame) {
   const link::Header& header = frame.header();
   const bool known = header.client < clients_.size();
   if (frame.kind() == Kind::kAnswerReceived) {
-    // If it cannot be forgotten now, it expires.
+    // If the answer cannot be deleted now, it expires later.
     if (header.slot < kSlotCount && engine_.keyspace().Serves(header.slot) && !engine_.busy())
       ForgetAnswer(engine_.keyspace(), {lasting_id_, header.client, header.ticket, header.slot});
   } else if (frame.kind() == Kind::kResume || frame.As<link::Notice>()) {

@@ -21,8 +21,8 @@ class RequestRunner final : private Origin {
   OriginId origin() const { return origin_; }
   ReplySender& replies() { return replies_; }
 
-  // Each of these returns false if the router has sent something that makes no sense.
-  // Takes up to a batch of requests from the front of `frames`, which starts with one.
+  // Both return false if the router has sent an invalid frame. RunBatch takes up to a batch of requests from the front
+  // of `frames`, which must start with a request.
   [[nodiscard]] bool RunBatch(Buffer& frames);
   // A frame about one client that is not a request, or one about the script library.
   [[nodiscard]] bool OnClientFrame(const link::Frame& frame);
@@ -30,7 +30,7 @@ class RequestRunner final : private Origin {
 
   void OnWindow(uint32_t bytes);
 
-  // Tries the clients that wait for something that gives no signal: memory, the replicas or the link's output.
+  // Retries the clients that wait for something that must be polled: memory, the replicas or the link's output.
   void RetryWaiting();
   bool has_waiting() const { return !waiting_.empty(); }
 

@@ -45,8 +45,9 @@ void RouterLink::Abandon(std::string_view fault) {
   Close();
 }
 
-// A router that runs always reads its links, and pings while it lets a large reply wait.
-bool RouterLink::HoldsMemoryInVain() {
+// Whether the router seems to have stopped while its replies use this node's memory. A running router always reads its
+// links, and sends pings while it leaves a large reply waiting.
+bool RouterLink::PinsMemoryWhileSilent() {
   if (stream_->write_blocked()) return seconds_since_write_ > kStoppedRouterSeconds;
   return requests_->replies().has_large_replies() && stream_->output().empty() &&
          seconds_since_input_ > kStoppedRouterSeconds;
@@ -58,7 +59,7 @@ void RouterLink::Tick() {
   ++seconds_since_input_;
   ++seconds_since_write_;
   if (!serving() && seconds_since_request_ > kHelloSeconds) return Close();
-  if (serving() && server_.budget().tight() && HoldsMemoryInVain())
+  if (serving() && server_.budget().tight() && PinsMemoryWhileSilent())
     return Abandon("the router has stopped taking its replies, and other clients need their memory");
   if (seconds_since_request_ == 2) stream_->Trim();
 }
@@ -127,7 +128,7 @@ void RouterLink::Advance() {
       input.Consume(frame.size());
     }
   }
-  // A ping may be stuck behind a long request, so its progress is answered instead.
+  // A ping may be queued behind a large request, so send a pong whenever more of that request arrives.
   if (!advance_posted_ && input.size() > link::kChunkSize) link::AppendFrame(stream_->output(), {.kind = Kind::kPong});
   stream_->PauseReading(advance_posted_);
   stream_->Flush();

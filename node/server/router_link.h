@@ -24,7 +24,7 @@ class RouterLink final : private Stream::Handler, public std::enable_shared_from
   // Sends what replies it has, and runs nothing more. The router then closes the link.
   void SayGoodbye();
 
-  // Frames that have not run by now never will.
+  // Frames that have not run yet are dropped.
   void Close();
 
   // Once a second.
@@ -47,7 +47,7 @@ class RouterLink final : private Stream::Handler, public std::enable_shared_from
   void Advance();
   bool OnControlFrame(const link::Frame& frame);
   void SendStats(link::Poll::Question question);
-  bool HoldsMemoryInVain();
+  bool PinsMemoryWhileSilent();
   void Abandon(std::string_view fault);
 
   LinkServer& server_;

@@ -12,23 +12,23 @@ StandaloneBackend::StandaloneBackend(FrontEndGroup& group, EngineRunner& runner,
 }
 
 // Clients that do not pipeline are batched with each other, and their keys are fetched while the loop reads on.
-bool StandaloneBackend::Preview(const Session& session, std::string_view input) {
+bool StandaloneBackend::PrefetchInput(const Session& session, std::string_view input) {
   RequestBatch& batch = front_end_.batch();
   batch.Clear();
   RequestParser parser;
   if (batch.Add(parser, input).consumed == 0) return false;
-  engine_.Foresee(batch.requests().front(), PinnedSlot(session.choices.database));
+  engine_.PrefetchEarly(batch.requests().front(), PinnedSlot(session.options.database));
   return true;
 }
 
-void StandaloneBackend::Announce(const Session& session, const Request& request) {
-  engine_.Announce(request, PinnedSlot(session.choices.database));
+void StandaloneBackend::Prefetch(const Session& session, const Request& request) {
+  engine_.Prefetch(request, PinnedSlot(session.options.database));
 }
 
 inline Caller StandaloneBackend::CallerOf(const Session& session) const {
   return {.who = {origin_, session.handle()},
           .ticket = session.replies().tail(),
-          .slot = PinnedSlot(session.choices.database),
+          .slot = PinnedSlot(session.options.database),
           .flags = session.RequestFlags()};
 }
 
@@ -52,7 +52,7 @@ void StandaloneBackend::SubmitTransaction(Session& session, const Request& packe
 }
 
 void StandaloneBackend::OnMemoryFreed() {
-  if (!engine_.observers().waiters.held_up()) return;
+  if (!engine_.observers().waiters.waits_for_room()) return;
   engine_.BeginBatch();
   engine_.FollowUp();
 }

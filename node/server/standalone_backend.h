@@ -14,8 +14,8 @@ class StandaloneBackend final : private Backend, private Origin {
   FrontEnd& front_end() { return front_end_; }
 
  private:
-  bool Preview(const Session& session, std::string_view input) override;
-  void Announce(const Session& session, const Request& request) override;
+  bool PrefetchInput(const Session& session, std::string_view input) override;
+  void Prefetch(const Session& session, const Request& request) override;
   void BeginBatch() override { engine_.BeginBatch(); }
   void Submit(Session& session, const Request& request) override;
   void SubmitTransaction(Session& session, const Request& packed, SlotNeed slot) override;

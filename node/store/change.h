@@ -52,7 +52,7 @@ class KeyspaceObserver {
   virtual void OnMiss(SlotId slot, std::string_view key) = 0;
 
   // All the keys of these slots are about to be flushed or swapped away, or have just been swapped in.
-  virtual void OnWholesale(std::span<const SlotRange> slots) = 0;
+  virtual void OnSlotsReplaced(std::span<const SlotRange> slots) = 0;
 };
 
 // The journal, as the keyspace sees it. Keyspace::BeginCommand says which changes are recorded in which way.

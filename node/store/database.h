@@ -64,7 +64,13 @@ class Database {
     const SlotId slot = SlotOf(key);
     const uint64_t hash = HashKey(key);
     Entry* const entry = keyspace_.Find(slot, key, hash);
-    if (count) entry != nullptr ? void(++keyspace_.counters().hits) : keyspace_.CountMiss(slot, key);
+    if (count) {
+      if (entry != nullptr) {
+        ++keyspace_.counters().hits;
+      } else {
+        keyspace_.CountMiss(slot, key);
+      }
+    }
     if (entry != nullptr && touch) keyspace_.usage().Touch(*entry);
     return Guard(keyspace_, slot, key, hash, entry);
   }

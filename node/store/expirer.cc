@@ -38,7 +38,11 @@ bool Expirer::ExpireSome() {
     const auto is_due = [&](const KeyTable::Summary& summary) { return opened = summary.first_due <= DueSecond(now); };
     walk_.Advance(keyspace_.keys(slot).Sweep(walk_.position(), is_due, [&](Entry* entry) {
       const bool expired = entry->ExpiredAt(now);
-      expired ? expired_.push_back(entry) : void(++spared_);
+      if (expired) {
+        expired_.push_back(entry);
+      } else {
+        ++spared_;
+      }
       return !expired;
     }));
     for (Entry* entry : expired_) keyspace_.Drop(slot, entry, HashKey(entry->key()), Keyspace::Cause::kExpired);

@@ -52,7 +52,11 @@ template <class Traits>
 [[gnu::noinline]] void HashTable<Traits>::Grow(uint64_t hash) {
   const Part part = PartOf(hash);
   // A rebuild that would gain little is not worth its cost.
-  part.segment.bucket_count() < Segment::kMaxBuckets * 7 / 8 ? Rebuild(hash, 1) : Split(hash);
+  if (part.segment.bucket_count() < Segment::kMaxBuckets * 7 / 8) {
+    Rebuild(hash, 1);
+  } else {
+    Split(hash);
+  }
 }
 
 template <class Traits>

@@ -87,7 +87,7 @@ void Keyspace::Drop(SlotId slot, Entry* entry, uint64_t hash, Cause cause) {
 }
 
 void Keyspace::Flush(std::span<const SlotRange> slots) {
-  if (observer_ != nullptr) observer_->OnWholesale(slots);
+  if (observer_ != nullptr) observer_->OnSlotsReplaced(slots);
   for (const SlotRange& range : slots) {
     for (SlotId slot = range.begin; slot < range.end; ++slot) {
       FlushTable(slot);
@@ -110,14 +110,14 @@ void Keyspace::Swap(SlotId first, SlotId second) {
   ++counters_.changes;
   command_ = CommandState::kChanged;
   const SlotRange both[] = {SlotRange::Of(first), SlotRange::Of(second)};
-  if (observer_ != nullptr) observer_->OnWholesale(both);
+  if (observer_ != nullptr) observer_->OnSlotsReplaced(both);
   for (const SlotId slot : {first, second}) CountSlot(slot, -1);
   if (snapshot_hook_ != nullptr) snapshot_hook_->BeforeSwap(first, second);
   std::swap(slots_[first], slots_[second]);
   if (mark(first) != mark(second)) marks_.flip(first).flip(second);
   for (const SlotId slot : {first, second}) FlushTable(LeasesOf(slot));
   for (const SlotId slot : {first, second}) CountSlot(slot, 1);
-  if (observer_ != nullptr) observer_->OnWholesale(both);
+  if (observer_ != nullptr) observer_->OnSlotsReplaced(both);
 }
 
 }  // namespace ringcache

@@ -63,7 +63,13 @@ void PagePool::AddSpare() {
   } while (whole && absent != 0);
   if (absent == 0) Advise(chunk, MADV_HUGEPAGE);
   char* const start = base_ + chunk * kChunkSize;
-  if (absent == 0) whole ? prefaulter_.Touch(start) : prefaulter_.Merge(start, base_ + size_);
+  if (absent == 0) {
+    if (whole) {
+      prefaulter_.Touch(start);
+    } else {
+      prefaulter_.Merge(start, base_ + size_);
+    }
+  }
 }
 
 // In a large heap, up to a sixty-fourth of it.

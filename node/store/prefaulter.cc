@@ -41,7 +41,11 @@ void Prefaulter::Run(const std::stop_token& stop) {
     const Job job = jobs_.front();
     jobs_.pop_front();
     lock.unlock();
-    job.scratch == nullptr ? WriteNothing(job.page) : MergePages(job.page, job.scratch);
+    if (job.scratch == nullptr) {
+      WriteNothing(job.page);
+    } else {
+      MergePages(job.page, job.scratch);
+    }
     lock.lock();
   }
 }

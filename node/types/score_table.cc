@@ -27,7 +27,11 @@ void ScoreTable::Add(std::string_view name, double score) {
   ScoredMember* const member = ScoredMember::Create(name, score);
   member_bytes_ += heap::CapacityOf(member);
   const ScoredMember* const detached = order_.has_detached() ? names_.Find(name, hash) : nullptr;
-  detached != nullptr ? names_.Replace(hash, detached, member) : names_.Insert(hash, member);
+  if (detached != nullptr) {
+    names_.Replace(hash, detached, member);
+  } else {
+    names_.Insert(hash, member);
+  }
   order_.Insert(member);
 }
 

@@ -220,7 +220,11 @@ void ScoreTree::CutBelow(Node& node, size_t begin, size_t end, const Drop& drop)
       CutBelow(*child, begin, begin + taken, drop);
       if (child->size == 0) FreeNode(child);
     }
-    parent.counts[at] == 0 ? CloseSlots(parent, at, 1) : CopyFirst(parent, at++);
+    if (parent.counts[at] == 0) {
+      CloseSlots(parent, at, 1);
+    } else {
+      CopyFirst(parent, at++);
+    }
   }
   while (at-- > first) Refill(parent, at);
 }

@@ -75,7 +75,11 @@ class ScoreTree {
       const ptrdiff_t step = reverse ? -1 : 1;
       for (size_t i = 0; i < count; ++i) PrefetchBytes(leaf->members[at + step * i], kUsualMemberSize);
       for (size_t i = 0; i < count; ++i) visit(*leaf->members[at + step * i]);
-      reverse ? end -= count : begin += count;
+      if (reverse) {
+        end -= count;
+      } else {
+        begin += count;
+      }
     }
   }
   const ScoredMember& At(size_t rank) const;

@@ -48,7 +48,7 @@ bool EtcdMapStore::CompareAndSwap(const MapPointer& next) {
   return false;
 }
 
-std::set<std::string> EtcdMapStore::RollCall(const std::string& router_id) {
+std::set<std::string> EtcdMapStore::Heartbeat(const std::string& router_id) {
   if (etcd_lease_ == 0 || !client_.Renew(etcd_lease_))
     etcd_lease_ = client_.WriteLeased(routers_key_ + router_id, kRouterLeaseSeconds);
   std::string end = routers_key_;

@@ -20,7 +20,7 @@ class EtcdMapStore final : public MapStore {
 
   MapPointer Load() override;
   bool CompareAndSwap(const MapPointer& next) override;
-  std::set<std::string> RollCall(const std::string& router_id) override;
+  std::set<std::string> Heartbeat(const std::string& router_id) override;
   std::string fault() const override;
 
  private:

@@ -32,7 +32,7 @@ FeatureLevel SharedFeatureLevel(const ClusterMap& map) {
 void UpgradeOldMap(MapStore& store, NodeAgents& agents, const std::string& router_id) {
   const MapChange change = ChangeMap(store, [&](ClusterMap map) {
     if (map.feature_level != kBeforeFeatureLevels) return map;
-    const std::set<std::string> present = store.RollCall(router_id);
+    const std::set<std::string> present = store.Heartbeat(router_id);
     for (const Member& router : map.routers) {
       if (present.contains(router.id)) RefuseToRunBeside("router", router);
     }

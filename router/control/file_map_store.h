@@ -15,7 +15,7 @@ class FileMapStore final : public MapStore {
 
   MapPointer Load() override { return Latest(); }
   bool CompareAndSwap(const MapPointer& next) override;
-  std::set<std::string> RollCall(const std::string& router_id) override { return {router_id}; }
+  std::set<std::string> Heartbeat(const std::string& router_id) override { return {router_id}; }
 
  private:
   Descriptor lock_;

@@ -29,7 +29,7 @@ class MapStore {
 
   // Sends this router's heartbeat, and returns the ids of all routers that have sent one in the last few seconds. For
   // one thread only.
-  virtual std::set<std::string> RollCall(const std::string& router_id) = 0;
+  virtual std::set<std::string> Heartbeat(const std::string& router_id) = 0;
 
   // Why the map cannot be stored just now. Empty if it can.
   virtual std::string fault() const { return {}; }

@@ -141,7 +141,7 @@ void DecideMoves(MapDraft& draft, WaitTimers& timers) {
   RemoveEmptiedShards(draft);
   std::set<ShardId> just_flipped;
   for (const SlotMove& move : std::vector(draft.map.moves)) {
-    timers.NoteMoveFrom(move.from);
+    timers.RecordMoveFrom(move.from);
     if (FollowMove(draft, timers, move)) just_flipped.insert(move.from);
   }
   if (draft.map.owners != draft.map.goal) PlanMoves(draft, timers, just_flipped);

@@ -47,7 +47,7 @@ void RouterRegistry::Run(const std::stop_token& stop) {
 void RouterRegistry::Tick(bool starting) {
   while (true) {
     const MapPointer map = store_.Latest();
-    const std::set<std::string> present = store_.RollCall(self_.id);
+    const std::set<std::string> present = store_.Heartbeat(self_.id);
     auto next =
         std::make_shared<ClusterMap>(WithRoutersPresent(starting ? WithRouter(*map, self_) : *map, self_, present));
     // A router that is starting needs an epoch of its own, even if an earlier try has listed it.

@@ -42,7 +42,7 @@ class WaitTimers {
   // Like RanOut, but true only in the first decision after the limit.
   bool JustRanOut(const Wait& wait, Millis limit) { return RanOut(wait, limit) && before_ - Since(wait) < limit; }
 
-  void NoteMoveFrom(ShardId shard) { last_moves_[shard] = now_; }
+  void RecordMoveFrom(ShardId shard) { last_moves_[shard] = now_; }
   bool SawMoveFrom(ShardId shard, Millis within) const {
     const auto last = last_moves_.find(shard);
     return last != last_moves_.end() && now_ - last->second < within;

@@ -83,7 +83,8 @@ inline void ClientRoute::Deliver(Ticket ticket, const Peer& peer, std::string_vi
     WaitForShard(*unsent);
 }
 
-// A shard keeps one answer for each client and slot, so a busy worker's small ones need not each be acknowledged.
+// A shard keeps one answer for each client and slot, and the next overwrites it. So small answers need not be
+// acknowledged one by one.
 void ClientRoute::OnBlockingAnswered(std::string_view reply) {
   if (blocking_.slot == kManySlots || ReplyReader(reply).AtNull()) return;
   if (unacknowledged_ && unacknowledged_->slot != blocking_.slot) AcknowledgeAnswer();
@@ -101,8 +102,9 @@ bool ClientRoute::AcknowledgeAnswer() {
   return true;
 }
 
-// A node gets more credit only while the client takes its output, and only if the client is waiting for that node or
-// for nothing. So neither a slow client nor a slow node makes replies pile up here. A parked request waits for all.
+// A node gets more credit only while the client reads its output, and only if the client's next reply is due from that
+// node or none is due. So neither a slow client nor a slow node makes replies pile up here. While the oldest request is
+// parked every node gets credit, since it is resent only when nothing else is in flight.
 void ClientRoute::ResumeFlow() {
   flow_.PullWaiting(session());
   if (session().output_full()) return;
@@ -132,18 +134,18 @@ void ClientRoute::OnLost(const Peer& peer, const NodeLink::Loss& loss, const std
     const Ticket ticket = frame.header().ticket;
     const Request request = ParseWhole(frame.body(), context_.words);
     const std::vector<SlotId> slots = SlotsOf(frame.header(), request);
-    const LostRequest facts{
+    const LostRequest lost_request{
         .writes = MayWrite(request),
         .may_have_run = ticket == partly_answered || (!loss.orderly && !unsent.contains(ticket)),
         .blocks = session().blocked_on() == ticket,
         .slot_written_later = std::ranges::any_of(slots, [&](SlotId slot) { return written_later[slot]; })};
-    if (facts.writes && facts.may_have_run) {
+    if (lost_request.writes && lost_request.may_have_run) {
       for (const SlotId slot : slots) written_later.set(slot);
       // A large reply may have waited here for any time.
       const Instant since = ticket == partly_answered ? blocking_.began : std::max(blocking_.began, loss.last_heard);
-      if (facts.blocks && !blocking_.may_have_run) blocking_.may_have_run = since;
+      if (lost_request.blocks && !blocking_.may_have_run) blocking_.may_have_run = since;
     }
-    if (MayResend(facts)) {
+    if (MayResend(lost_request)) {
       TakeBack(ticket, peer);
     } else {
       Deliver(ticket, peer, ShardError(Error::kShardLost, peer.shard));
@@ -153,15 +155,15 @@ void ClientRoute::OnLost(const Peer& peer, const NodeLink::Loss& loss, const std
   ResumeReplies();
 }
 
-// It is remembered, since the command may be parked now or before the node has read the notice.
+// The reason is stored, since the command may be parked now, or become parked before the node reads the notice.
 void ClientRoute::Unblock(link::Notice::What how) {
   if (blocking_.ending != link::Notice::kCancel) blocking_.ending = how;
   requests_->Notify(*session().blocked_on(), how);
   EndParkedBlocking();
 }
 
-// Ends the blocking command if it was told to end and no node has it. Unless the client has gone, one that may have
-// taken something is sent again first, to learn of that. So is one whose reply to a timeout only a node knows.
+// Ends a parked blocking command that was told to end. Unless the client has gone, two kinds are sent again first: one
+// that may already have popped an element, to fetch that reply, and one whose timeout reply only a node can write.
 void ClientRoute::EndParkedBlocking() {
   const std::optional<Ticket> ticket = session().blocked_on();
   if (!ticket || !blocking_.ending || requests_->IsInFlight(*ticket)) return;
@@ -170,7 +172,7 @@ void ClientRoute::EndParkedBlocking() {
   const Command& command = CommandOf(session().replies().Find(*ticket)->command);
   if (blocking_.may_have_run || (!interrupted && !TimesOutAsNull(command))) return;
   Buffer bytes;
-  Reply reply(bytes, session().choices.protocol);
+  Reply reply(bytes, session().options.protocol);
   if (interrupted) {
     reply.Fail(Error::kUnblocked);
   } else {
@@ -180,26 +182,26 @@ void ClientRoute::EndParkedBlocking() {
 }
 
 void ClientRoute::WaitForShard(const PendingRequests::Unsent& unsent) {
-  if (SteadyNow() - context_.links.DownSince(unsent.shard) < kShardTimeout) return HoldBack();
+  if (SteadyNow() - context_.links.DownSince(unsent.shard) < kShardTimeout) return SetBarrier();
   GiveUp(unsent.ticket, unsent.shard);
 }
 
 void ClientRoute::TakeBack(Ticket ticket, const Peer& peer) {
   requests_->TakeBack(ticket, peer.index);
-  HoldBack();
+  SetBarrier();
   EndParkedBlocking();
 }
 
-void ClientRoute::HoldBack() {
-  session().dispatcher().HoldBack();
+void ClientRoute::SetBarrier() {
+  session().dispatcher().SetBarrier();
   if (!retrying_) retrying_.emplace();
-  retrying_->last_held = session().replies().tail() - 1;
+  retrying_->last_parked = session().replies().tail() - 1;
   context_.retry_at(handle_, retrying_->schedule.due());
   ResumeReplies();
 }
 
-void ClientRoute::HurryRetry() {
-  if (retrying_) retrying_->schedule.Hurry();
+void ClientRoute::ResetRetryBackoff() {
+  if (retrying_) retrying_->schedule.ResetBackoff();
 }
 
 std::optional<Instant> ClientRoute::Retry(Instant now) {
@@ -210,7 +212,7 @@ std::optional<Instant> ClientRoute::Retry(Instant now) {
   return retrying_ ? std::optional(retrying_->schedule.due()) : std::nullopt;
 }
 
-// Returns whether there is no more need to try.
+// Returns true if no further retry is needed.
 bool ClientRoute::TryParked(Instant now) {
   const ReplyQueue& replies = session().replies();
   RetrySchedule& schedule = retrying_->schedule;
@@ -224,8 +226,8 @@ bool ClientRoute::TryParked(Instant now) {
     in_flight = requests_->IsInFlight(ticket) && (waits || session().blocked_on() != ticket);
     return !in_flight;
   });
-  // Once those that were sent again have been answered, the client's new requests are no reason to stay.
-  if (in_flight) return retrying_->rejecting.empty() && !replies.Holds(retrying_->last_held);
+  // Retrying ends once the resent requests are answered, even if newer requests are in flight.
+  if (in_flight) return retrying_->rejecting.empty() && !replies.IsPending(retrying_->last_parked);
   ResumeRejecting();
   // A blocking command that was sent again is probably waiting for its keys, unless a rejection is on its way.
   if (!parked) return !session().blocked() || schedule.Settled(now);

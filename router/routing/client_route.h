@@ -1,8 +1,8 @@
 // All that a router keeps about one client, and the rules that keep its requests in order through moves and failures.
 //
-// A request that cannot be sent, or that a node did not run, is parked, and the client's later commands are held back.
-// Once nothing else of that client is in flight, its parked requests are sent again in order, by the map of the moment.
-// So no request overtakes an earlier one for its slot.
+// A request that cannot be sent, or that a node did not run, is parked, and the client's later commands wait. Once
+// nothing else of that client is in flight, its parked requests are sent again in order, using the current map. So no
+// request overtakes an earlier one for its slot.
 //
 // A route belongs to a handle, and serves one session after another.
 #pragma once
@@ -43,9 +43,10 @@ class ClientRoute {
   }
   void OnWindowChanged();
 
-  // Tries the parked requests if it is time. Returns when to call again, or nothing once there is no more need.
+  // Retries the parked requests if a retry is due. Returns when to call again, or nothing if no more retries are
+  // needed.
   std::optional<Instant> Retry(Instant now);
-  void HurryRetry();
+  void ResetRetryBackoff();
 
   // Tells the shard that it may forget the reply to the latest blocking write. Returns false if the shard is down.
   bool AcknowledgeAnswer();
@@ -60,14 +61,14 @@ class ClientRoute {
     SlotId slot = kManySlots;                  // if it writes
     std::string resolved;                      // what to send in its place, if a node has said so
     std::optional<link::Notice::What> ending;  // how it was told to end
-    std::optional<Instant> may_have_run;       // since when, if it writes and a link was lost under it
+    std::optional<Instant> may_have_run;       // set if it writes and its link was lost in flight
   };
 
   // While the client has parked requests, or a node is rejecting it.
   struct Retrying {
     RetrySchedule schedule;
     std::set<uint32_t> rejecting;  // the peers that wait for kResume
-    Ticket last_held = 0;          // the latest request when one was parked
+    Ticket last_parked = 0;        // the latest request when one was parked
   };
 
   struct Answer {
@@ -83,7 +84,7 @@ class ClientRoute {
 
   void WaitForShard(const PendingRequests::Unsent& unsent);
   void TakeBack(Ticket ticket, const Peer& peer);
-  void HoldBack();
+  void SetBarrier();
   void EndParkedBlocking();
   bool TryParked(Instant now);
   void ResumeRejecting();

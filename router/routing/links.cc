@@ -40,7 +40,7 @@ bool Links::Follow(const MapPointer& map) {
     peer->Fail("it has left the map, or restarted");
     peers_[peer->index].reset();
   }
-  ForEach([](Peer& peer) { peer.Hurry(); });
+  ForEach([](Peer& peer) { peer.ConnectNow(); });
   return changed;
 }
 
@@ -59,8 +59,8 @@ Peer& Links::Add(const Member& node) {
   return *peers_[index];
 }
 
-// A primary that was replaced against its will may be silent, or hold its replies for good. One that has handed over
-// says goodbye itself, which leaves no request in doubt.
+// Closes the links to primaries that a failover has replaced, since such a node may be silent or hold its replies
+// forever. A primary that has handed over sends kGoodbye itself, which leaves no request in doubt.
 void Links::DropDeposed(const ClusterMap& next) const {
   for (const Shard& old : map().shards) {
     Peer* const primary = PrimaryOf(old.id);

@@ -27,10 +27,11 @@ class Links {
  public:
   explicit Links(NodeLink::Context context) : context_(std::move(context)) {}
 
-  // For the links that are made from now on.
+  // The handshake that new connections will send.
   link::Hello& hello() { return context_.hello; }
 
-  // How much of a client's replies a node may send without credit, and after how much it is given some.
+  // The window is how many reply bytes a node may send for one client without credit. Credit is sent once credit_step
+  // bytes have arrived.
   uint32_t window() const { return window_; }
   uint32_t credit_step() const { return window_ / 4; }
   void SetWindow(uint32_t bytes);
@@ -44,16 +45,16 @@ class Links {
   const Placement& placement() const { return *placement_; }
   const ClusterMap& map() const { return *placement_->map; }
 
-  // What needs no slot goes to the first shard that is up, so that one client's such requests stay in order.
+  // A request that needs no slot goes to the first shard that is up, so that such requests of one client stay in order.
   ShardId ShardFor(SlotNeed slot) const { return slot ? owners_[*slot] : first_up_; }
 
   // Null while the shard's requests must wait.
   Peer* Serving(ShardId shard) const { return shards_[shard].serving; }
 
-  // Whether or not it can be reached. Null if the map names none.
+  // The shard's primary, whether or not it can be reached. Null if the map names none.
   Peer* PrimaryOf(ShardId shard) const { return shard < shards_.size() ? shards_[shard].primary : nullptr; }
 
-  // For a shard that nobody is Serving.
+  // Valid only while Serving(shard) is null.
   Instant DownSince(ShardId shard) const { return shards_[shard].down_since; }
 
   // Null if that node has left the map.

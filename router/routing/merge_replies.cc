@@ -52,7 +52,8 @@ void MergeLeast(Pieces pieces, Reply& reply) {
   reply.Raw(std::ranges::min_element(pieces, {}, number)->bytes.view());
 }
 
-// Success comes before a failure, and that before a shard which had nothing to do.
+// The reply is a success if any shard had one, otherwise a failure if any had one, and otherwise that nothing was
+// running.
 void MergeKill(Pieces pieces, Reply& reply) {
   const auto rank = [](const Piece& piece) {
     const std::string_view bytes = piece.bytes.view();

@@ -12,7 +12,7 @@ using link::Kind;
 
 constexpr int kPingAtTick = 2;
 constexpr int kAskFromTick = 5;
-// Pongs are held with the replies, for as long as a primary needs to give up a silent replica and be told so.
+// A node holds pongs like replies. So this must be longer than a primary takes to drop a silent replica from the map.
 constexpr int kFailAtTick = 16;
 constexpr int kTrimAtTick = 8;
 constexpr Millis kLastWordsTime{50};
@@ -21,7 +21,7 @@ constexpr Millis kLastWordsTime{50};
 
 NodeLink::NodeLink(Context& context, Member node) : context_(context), node_(std::move(node)), timer_(context.loop) {}
 
-void NodeLink::Hurry() {
+void NodeLink::ConnectNow() {
   backoff_ = {};
   Connect();
 }
@@ -97,7 +97,8 @@ void NodeLink::OnInput() {
 void NodeLink::Tick() {
   last_ticks_ = {last_ticks_[1], SteadyNow()};
   if (!stream_) return;
-  // Not at the welcome, or a node that ends each link at once would be called without a pause.
+  // The backoff is reset here and not at the welcome. Otherwise a node that closes each link at once would be redialled
+  // in a tight loop.
   if (welcomed_) backoff_ = {};
   if (++idle_ticks_ == kTrimAtTick) stream_->Trim();
   if (++silent_ticks_ == kFailAtTick) return Fail("it is silent");

@@ -1,5 +1,5 @@
-// One event loop's link to one process of a node. It reconnects by itself, and fails by heartbeat: a node that is
-// silent for 4 s is given up, unless it says off its engine's thread that a long command is keeping it.
+// One event loop's link to one process of a node. It reconnects by itself, and detects failure by heartbeat: the link
+// fails after 4 s of silence, unless another thread of the node confirms that a long command is running.
 #pragma once
 
 #include <array>
@@ -30,11 +30,11 @@ class NodeLink : private Stream::Handler {
    public:
     virtual ~Owner() = default;
 
-    // A new connection has sent its handshake. What the node must know of this loop goes right behind it.
+    // A new connection has sent its handshake. Send the state that the node needs about this loop now.
     virtual void OnConnecting(NodeLink& link) = 0;
     virtual void OnWelcome(NodeLink& link) = 0;
 
-    // Returns false if the frame answers nothing that was asked.
+    // Returns false if the frame is unexpected.
     virtual bool OnFrame(NodeLink& link, const link::Frame& frame) = 0;
 
     // Nothing that was sent will be answered.
@@ -56,11 +56,11 @@ class NodeLink : private Stream::Handler {
   // There is a connection, which may not have been welcomed yet.
   bool connected() const { return static_cast<bool>(stream_); }
 
-  // Requests are sent only then, so that a node which was not there leaves none of them in doubt.
+  // Requests are sent only after the welcome, so that a failed connection attempt leaves none of them in doubt.
   bool welcomed() const { return welcomed_; }
 
   // It is connected, and the node has not failed or said goodbye since its last welcome.
-  bool promising() const { return connected() && !failing_; }
+  bool healthy() const { return connected() && !failing_; }
 
   // Only while connected.
   void Send(const link::Header& header, std::string_view body = {}) {
@@ -77,15 +77,16 @@ class NodeLink : private Stream::Handler {
   }
   void SendBorrowed(const link::Header& header, std::string_view body, Lender& lender);
 
-  // At any time. A node forgets all about a link's clients when the link ends, so a lost notice does no harm.
+  // May be called while disconnected. A node forgets a link's clients when the link ends, so a lost notice does no
+  // harm.
   void Notify(uint32_t client, link::Notice::What what) {
     if (welcomed_) Send({.client = client}, link::Notice{what});
   }
 
-  // Connects now unless it is connected, and soon again if that fails.
-  void Hurry();
+  // Resets the backoff, and connects now unless it is connected.
+  void ConnectNow();
 
-  // Ends the connection, if there is one. Another follows.
+  // Closes the connection, if there is one. The link then reconnects.
   void Fail(const std::string& reason);
 
   // Likewise, but what the node has sent already is read first.
@@ -111,10 +112,11 @@ class NodeLink : private Stream::Handler {
   bool welcomed_ = false;
   bool failing_ = false;
   bool output_starts_a_frame_ = true;
-  int silent_ticks_ = 0;  // counted, not timed, so that a pause of the router itself blames no node
+  int silent_ticks_ = 0;  // counted, not timed, so that a pause of the router is not the node's silence
   int idle_ticks_ = 0;
 
-  // Input counts as of the tick before last. So what is read just after a long pause of the router counts as old.
+  // Input is dated to the tick before last, so that input which is read just after a long pause of the router counts as
+  // old.
   std::array<Instant, 2> last_ticks_{SteadyNow(), SteadyNow()};
   Instant last_heard_;
 };

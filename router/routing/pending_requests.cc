@@ -43,8 +43,8 @@ std::optional<PendingRequests::Unsent> PendingRequests::SendScattered(const Requ
   return SendPieces(ticket);
 }
 
-// Sends all the unsent pieces, or none if one of their shards is down. So a command that fails for that reason has had
-// no effect. But a script can be killed without the other shards.
+// Sends all the unsent pieces, or none if one of their shards is down, so that a command which fails for that reason
+// has had no effect. Killing a script is the exception: it goes to the shards that are up.
 std::optional<PendingRequests::Unsent> PendingRequests::SendPieces(Ticket ticket) {
   Scatter& scatter = *ScatterOf(ticket);
   for (Scatter::Piece& piece : scatter.pieces()) {

@@ -42,7 +42,7 @@ class PendingRequests {
     return scatter != nullptr && scatter->SentTo(peer) != nullptr;
   }
 
-  // The rest is for tickets whose replies are still to come. A scattered request can be parked and in flight at once.
+  // The remaining methods take only pending tickets. A scattered request can be parked and in flight at once.
   bool IsParked(Ticket ticket) const;
   bool IsInFlight(Ticket ticket) const;
 
@@ -54,24 +54,24 @@ class PendingRequests {
     return std::nullopt;
   }
 
-  // Answers a request of which nothing is in flight.
+  // Completes a request that has no piece in flight.
   void Conclude(Ticket ticket, std::string_view reply, Buffer* holder = nullptr);
 
   // Parks what was sent to the peer.
   void TakeBack(Ticket ticket, uint32_t peer);
 
-  // For a parked request, by the map of the moment. If it needs several shards, this is `suspect` if that is one of
-  // them, or else one that is down.
+  // The shard that a parked request needs under the current map. If it needs several, this returns `suspect` if that is
+  // one of them, and otherwise one that is down.
   ShardId ShardAwaitedBy(const link::Frame& logged, std::optional<ShardId> suspect);
 
-  // After that. Returns false if a shard is down. A blocking command has the time that it has waited, and may have
-  // other words than it had at first.
+  // Call after ShardAwaitedBy. Returns false if a shard is down. For a blocking command, pass the time that it has
+  // waited, and its new words if a node has resolved them.
   bool Resend(const link::Frame& logged, ShardId shard, Millis waited = {}, std::string_view resolved = {});
 
   // Whether it is a write of which some pieces have been answered.
   bool HasPartlyRun(Ticket ticket) const;
 
-  // To the nodes that have the request, or a piece of it.
+  // Sends the notice to the nodes that have the request, or a piece of it.
   void Notify(Ticket ticket, link::Notice::What what) const;
 
  private:

@@ -15,14 +15,14 @@ void Polls::Ask(link::Poll::Question question, std::function<void(const Stats&)>
   poll->stats.Add("ringcache_shards", map.shards.size());
   poll->stats.Add("ringcache_epoch", map.epoch);
   for (const Shard& shard : map.shards) {
-    // A new shard with no node has no slots yet, and nobody misses it.
+    // A new shard with no node and no slots does not count as unreachable.
     if (shard.primary.empty() && std::ranges::count(map.owners, shard.id) == 0) continue;
     const Peer* const primary = links_.PrimaryOf(shard.id);
-    if (primary == nullptr || !primary->promising()) CountUnreachable(*poll, shard.id);
+    if (primary == nullptr || !primary->healthy()) CountUnreachable(*poll, shard.id);
   }
   links_.ForEach([&, now = SteadyNow()](Peer& peer) {
     const bool primary = links_.PrimaryOf(peer.shard) == &peer;
-    if (!peer.promising() || (!primary && question == link::Poll::kReport)) return;
+    if (!peer.healthy() || (!primary && question == link::Poll::kReport)) return;
     std::deque<Question>& questions = questions_[peer.index];
     const bool awaited = primary || questions.empty() || questions.front().poll != nullptr;
     questions.push_back({awaited ? poll : nullptr, primary ? peer.shard : kNoShard, now});

@@ -1,7 +1,7 @@
 // The questions that one event loop has put to the nodes, and the sums of their answers.
 //
 // A poll waits for the primaries for as long as their links last, and only their stats count. Other nodes are asked
-// just so that they are up to date when they take over, and get a moment to answer.
+// only so that they are up to date when they take over, and the poll waits just briefly for them.
 #pragma once
 
 #include <deque>
@@ -33,7 +33,7 @@ class Polls {
   };
 
   struct Question {
-    std::shared_ptr<Poll> poll;  // null once that has gone on without the answer
+    std::shared_ptr<Poll> poll;  // null once the poll has stopped waiting for this answer
     ShardId shard;               // kNoShard if the node was no primary
     Instant asked;
   };

@@ -46,7 +46,7 @@ void ReplyFlow::PullWaiting(Session& session) {
   }
 }
 
-// Enough is asked for to keep the link busy, and little enough that other clients' replies are not long behind it.
+// Asks for enough bytes to keep the link busy, but few enough not to delay other clients' replies.
 void ReplyFlow::Pull(Peer& peer, LargeReply& reply) const {
   const size_t wanted = std::min<size_t>(reply.size, reply.received + link::Window::kWide);
   if (wanted == reply.pulled) return;

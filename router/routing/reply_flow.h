@@ -17,7 +17,7 @@ class ReplyFlow {
  public:
   ReplyFlow(const Links& links, uint32_t handle) : links_(links), handle_(handle) {}
 
-  // Of large replies.
+  // The memory that is reserved for large replies.
   size_t held_bytes() const { return held_bytes_; }
 
   // Counts a whole reply. Returns whether any node is due some credit.
@@ -31,10 +31,10 @@ class ReplyFlow {
   }
   bool credit_due() const { return !due_.empty(); }
 
-  // After the window has narrowed.
+  // Call after the window has narrowed, to find the nodes that are now due credit.
   void FindDue();
 
-  // Credits those of the nodes that are due some for which may_credit(peer) is true.
+  // Sends credit to each node that is due some, if may_credit(peer) is true.
   template <class MayCredit>
   void Credit(MayCredit may_credit) {
     std::erase_if(due_, [&](uint32_t peer) {

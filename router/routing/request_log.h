@@ -1,7 +1,7 @@
 // One client's requests as the frames that were sent for them, kept so that they can be sent again.
 //
-// It runs beside the client's ReplyQueue, and may hold requests that have been answered: they go only when their room
-// is needed, so a reply costs it nothing. A link borrows a large request from here, and does not copy it.
+// It parallels the client's ReplyQueue. Answered requests are removed only when their room is needed, so handling a
+// reply does no work here. A link borrows a large request from here instead of copying it.
 #pragma once
 
 #include "common/base/loan.h"
@@ -53,7 +53,7 @@ class RequestLog {
  private:
   void DropDelivered() {
     while (const link::Frame frame{frames_.view()}) {
-      if (replies_.Holds(frame.header().ticket)) return;
+      if (replies_.IsPending(frame.header().ticket)) return;
       frames_.Consume(frame.size());
     }
   }

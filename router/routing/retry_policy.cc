@@ -14,18 +14,19 @@ bool MayResend(const LostRequest& request) {
 
 bool ShardRemembers(Instant::duration age) { return age < link::kAnswersKept / 2; }
 
-void RetrySchedule::Hurry() {
+void RetrySchedule::ResetBackoff() {
   due_ = {};
   pause_ = kFirstPause;
 }
 
-// The short pause is for a node that is about to follow the map that we have.
+// The first pauses are short, since the node is probably about to get the map that this router has.
 void RetrySchedule::Begin(Instant now) {
   due_ = now + pause_;
   pause_ = std::min(2 * pause_, Millis(waits_for_room_ ? 128 : 16));
 }
 
-// It goes by the try before, since this one may have had to wait for a long command elsewhere.
+// The timeout is judged by the time of the previous try, since this one may have been delayed by a long command
+// elsewhere.
 bool RetrySchedule::BeginResending(Instant now, Ticket first) {
   if (std::exchange(waits_for_room_, false) || stuck_at_ != first) stuck_since_ = now;
   return std::exchange(last_resent_, now) - stuck_since_ >= kShardTimeout;

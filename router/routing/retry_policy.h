@@ -19,10 +19,10 @@ struct LostRequest {
   bool slot_written_later = false;  // by a request of the same client that may have run
 };
 
-// If not, the client is told that the outcome is unknown.
+// If this returns false, the client is told that the outcome is unknown.
 bool MayResend(const LostRequest& request);
 
-// Whether a shard still knows if it has answered a blocking write that may have run up to so long ago.
+// Whether a shard still remembers its answer to a blocking write that may have run up to `age` ago.
 bool ShardRemembers(Instant::duration age);
 
 // When one client's parked requests are next tried.
@@ -30,21 +30,21 @@ class RetrySchedule {
  public:
   Instant due() const { return due_; }
 
-  // After a new map or link.
-  void Hurry();
+  // Makes the next try due now, with the shortest pause. Call after a new map or a new link.
+  void ResetBackoff();
 
   // A try begins. The pause before the next one doubles.
   void Begin(Instant now);
 
-  // A node has no memory for the requests. That is waited out, for any time and at a slower pace.
+  // A node has no memory for the requests. They are then retried less often, and without a timeout.
   void OnNoRoom() { waits_for_room_ = true; }
 
-  // Around sending the parked requests, with the client's first unanswered one. The first returns whether that has
-  // been first for so long that it is to fail.
+  // Call these before and after sending the parked requests. `first` is the client's oldest unanswered request.
+  // BeginResending returns true if that request has been the oldest for so long that it must fail.
   bool BeginResending(Instant now, Ticket first);
   void EndResending(std::optional<Ticket> first) { stuck_at_ = first; }
 
-  // Whether a blocking command that was sent again has been kept by its node for so long that no rejection will come.
+  // Whether a resent blocking command has been with its node for so long that a rejection is no longer expected.
   bool Settled(Instant now) const;
 
  private:

@@ -5,7 +5,7 @@
 namespace ringcache {
 namespace {
 
-// The requests among whole frames: tickets by client handle.
+// Finds the requests among these frames, and returns their tickets by client handle.
 std::map<uint32_t, std::set<Ticket>> RequestsAmong(std::string_view frames) {
   std::map<uint32_t, std::set<Ticket>> requests;
   while (const link::Frame frame{frames}) {
@@ -25,7 +25,7 @@ Router::Router(FrontEndGroup& group, EventLoop& loop, ControlPlane& control, Scr
                SettingTexts options)
     : control_(control),
       options_(std::move(options)),
-      links_({loop, control, *this, {.origin = SecureRandom(), .router = group.facts().RouterId()}}),
+      links_({loop, control, *this, {.origin = SecureRandom(), .router = group.server_info().RouterId()}}),
       polls_(loop, links_),
       context_{.links = links_,
                .scripts = scripts,
@@ -43,7 +43,7 @@ Router::Router(FrontEndGroup& group, EventLoop& loop, ControlPlane& control, Scr
 
 void Router::Tick() {
   constexpr uint64_t kTicksPerOffer = 8;
-  // A node gives up a router that leaves large replies with it and says nothing.
+  // A node closes the link of a router that leaves large replies waiting and sends nothing.
   const bool waits_for_memory = front_end_.memory().CountWaiting() != 0;
   links_.ForEach([&](Peer& peer) {
     peer.Tick();
@@ -58,8 +58,8 @@ void Router::Follow(const MapPointer& map) {
   links_.hello().loops = static_cast<uint32_t>(front_end_.group().size());
   FailMovedWatches(*map);
   if (links_.Follow(map)) {
-    // What is in flight may yet be rejected where it went, and must not be overtaken on the new way.
-    front_end_.ForEachSession([](Session& session) { session.dispatcher().HoldBack(); });
+    // A request in flight may still be rejected by the old owner, and later ones must not overtake it at the new owner.
+    front_end_.ForEachSession([](Session& session) { session.dispatcher().SetBarrier(); });
     // Only the old owners know who read what.
     front_end_.subscriptions().InvalidateAll();
   }
@@ -74,7 +74,8 @@ void Router::Follow(const MapPointer& map) {
   front_end_.Configure(settings);
 }
 
-// The new owner fails the transaction, since it has seen no WATCH. The old one should not count it against the next.
+// The new owner fails the transaction, since it has seen no WATCH. The old owner must drop the watch, or it would fail
+// the client's next transaction too.
 void Router::FailMovedWatches(const ClusterMap& next) {
   front_end_.ForEachSession([&](Session& session) {
     const SlotNeed slot = session.transaction().watched_slot();
@@ -89,7 +90,7 @@ void Router::OnSessionBegin(Session& session) {
 
 void Router::Submit(Session& session, const Request& request) {
   const Command& command = *request.command;
-  const int database = session.choices.database;
+  const int database = session.options.database;
   SlotNeed slot;
   if (database == 0 && (command.keys.single() || command.route == Route::kByChannel)) [[likely]] {
     slot = KeySlot(request.args[std::max<size_t>(command.keys.first(), 1)]);
@@ -170,9 +171,9 @@ void Router::OnLost(NodeLink& link, const NodeLink::Loss& loss) {
   front_end_.subscriptions().InvalidateAll();
 }
 
-// Not in this turn: the library that a node sends right behind its welcome may be needed.
+// The retry waits for a later turn, because it may need the library that a node sends right after its welcome.
 void Router::RetrySoon() {
-  for (const uint32_t handle : retrying_) routes_[handle]->HurryRetry();
+  for (const uint32_t handle : retrying_) routes_[handle]->ResetRetryBackoff();
   RetryAt({});
 }
 

@@ -90,7 +90,7 @@ void Scatter::DropUnsent() {
   unanswered_ = 0;
 }
 
-// For the keys that are in no piece.
+// Plans pieces for the keys that are not in one yet.
 void Scatter::PlanByKey(const Request& request, const ClusterMap& map) {
   const ArgList args = request.args;
   const size_t step = request.command->keys.runs[0].step;
@@ -134,7 +134,7 @@ void Scatter::PlanScan(const Request& request, const ClusterMap& map) {
            .wanted = ScanOptions::Read(args, true).count,
            .cursor = cursor};
   if (args.Finish().ok()) return PlanScanStep(map);
-  // Any node can name the fault.
+  // The request is invalid, and any node can write the error.
   scan_.wanted = 0;
   AddSlotsPiece(map.owners[0], {{{0, 1}}}, request.bytes);
 }

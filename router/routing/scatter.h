@@ -39,7 +39,8 @@ class Scatter {
   // `flags` are link::Flag bits.
   void Plan(const Request& request, uint8_t flags, const Placement& placement);
 
-  // Cuts the keys or slots of the unsent pieces afresh. The request is the same as before, and no piece is in flight.
+  // Splits the keys or slots of the unsent pieces again, by a new placement. Pass the same request, with no piece in
+  // flight.
   void PlanAgain(const Request& request, const Placement& placement);
 
   link::Kind kind() const { return IsSplit(route_) ? link::Kind::kCommand : link::Kind::kSlotsCommand; }
@@ -52,7 +53,7 @@ class Scatter {
   // Null unless that peer has a piece to answer.
   Piece* SentTo(uint32_t peer);
 
-  // Returns whether that was the last.
+  // Returns whether all pieces are now answered.
   bool Answer(Piece& piece, std::string_view reply);
 
   // After the last answer. Writes the client's reply and returns true, or plans new pieces and returns false.

@@ -1,8 +1,8 @@
 // This process's copy of the script library, which all its event loops share. It is how the library gets from its home
 // to the other nodes: see node/engine/scripting/script_library.h.
 //
-// A request that uses Lua costs one look at the version. The lock is taken only when something changes, when a node
-// lacks a script, and for SCRIPT EXISTS.
+// A request that uses Lua only reads the version. The lock is taken only when something changes, when a node lacks a
+// script, and for SCRIPT EXISTS.
 #pragma once
 
 #include <atomic>
@@ -24,7 +24,8 @@ class ScriptMirror {
       SendState(peer);
   }
 
-  // Frames from any node. The second returns whether the script is new, and is to be offered to the home.
+  // These handle library frames from any node. The second returns whether the script is new, and must be offered to the
+  // home.
   void Follow(const link::Library& state, std::string_view sources);
   bool Learn(const link::Script& script, std::string_view body);
 

@@ -28,23 +28,23 @@ struct ListenerNews {
   }
 };
 
-v1::ClientOrder OrderToProto(const ClientOrder& order, const std::string& router) {
-  v1::ClientOrder to;
+v1::ClientOperation OperationToProto(const ClientOperation& operation, const std::string& router) {
+  v1::ClientOperation to;
   to.set_router(router);
-  to.set_action(static_cast<v1::ClientOrder::Action>(order.action));
-  to.set_pause_millis(order.pause.count());
-  to.mutable_ids()->Add(order.filter.ids.begin(), order.filter.ids.end());
-  if (order.filter.remote) to.add_remote_address(*order.filter.remote);
-  if (order.filter.local) to.add_local_address(*order.filter.local);
-  to.set_type(order.filter.type);
-  to.set_user(order.filter.user);
+  to.set_action(static_cast<v1::ClientOperation::Action>(operation.action));
+  to.set_pause_millis(operation.pause.count());
+  to.mutable_ids()->Add(operation.filter.ids.begin(), operation.filter.ids.end());
+  if (operation.filter.remote) to.add_remote_address(*operation.filter.remote);
+  if (operation.filter.local) to.add_local_address(*operation.filter.local);
+  to.set_type(operation.filter.type);
+  to.set_user(operation.filter.user);
   return to;
 }
 
-// The answers of several routers to one order.
-class OrderTally {
+// The answers of several routers to one operation.
+class OperationTally {
  public:
-  OrderTally(size_t routers, OrderDone done) : unanswered_(routers), done_(std::move(done)) {}
+  OperationTally(size_t routers, OperationDone done) : unanswered_(routers), done_(std::move(done)) {}
 
   void Add(MatchedClients& more) {
     std::unique_lock lock(mutex_);
@@ -58,7 +58,7 @@ class OrderTally {
   std::mutex mutex_;
   size_t unanswered_;
   MatchedClients matched_;
-  OrderDone done_;
+  OperationDone done_;
 };
 
 }  // namespace
@@ -78,18 +78,19 @@ struct PeerRouters::Batch {
   v1::GoneListeners gone;
 };
 
-// One order on its way to one router. As gRPC's reactors do, it owns itself until OnDone.
-class PeerRouters::Order final : public grpc::ClientReadReactor<v1::MatchedClients> {
+// One operation on its way to one router. As gRPC's reactors do, it owns itself until OnDone.
+class PeerRouters::ForwardedOperation final : public grpc::ClientReadReactor<v1::MatchedClients> {
  public:
-  Order(PeerRouters& peers, std::shared_ptr<Remote> remote, const ClientOrder& order, std::shared_ptr<OrderTally> tally)
+  ForwardedOperation(PeerRouters& peers, std::shared_ptr<Remote> remote, const ClientOperation& operation,
+                     std::shared_ptr<OperationTally> tally)
       : peers_(peers),
         remote_(std::move(remote)),
-        request_(OrderToProto(order, remote_->id)),
+        request_(OperationToProto(operation, remote_->id)),
         tally_(std::move(tally)) {}
 
   void Start() {
     SetTimeout(context_, kPeerTimeout);
-    remote_->stub->async()->CarryOut(&context_, &request_, this);
+    remote_->stub->async()->Apply(&context_, &request_, this);
     StartRead(&page_);
     StartCall();
   }
@@ -115,13 +116,15 @@ class PeerRouters::Order final : public grpc::ClientReadReactor<v1::MatchedClien
   PeerRouters& peers_;
   std::shared_ptr<Remote> remote_;
   grpc::ClientContext context_;
-  v1::ClientOrder request_;
+  v1::ClientOperation request_;
   v1::MatchedClients page_;
   MatchedClients matched_;
-  std::shared_ptr<OrderTally> tally_;
+  std::shared_ptr<OperationTally> tally_;
 };
 
-PeerRouters::PeerRouters(FrontEndGroup& group) : own_id_(group.facts().RouterId()) { group.set_other_routers(this); }
+PeerRouters::PeerRouters(FrontEndGroup& group) : own_id_(group.server_info().RouterId()) {
+  group.set_other_routers(this);
+}
 
 PeerRouters::~PeerRouters() {
   std::unique_lock lock(mutex_);
@@ -146,17 +149,17 @@ void PeerRouters::Follow(const ClusterMap& map) {
   }
 }
 
-void PeerRouters::Forward(const ClientOrder& order, OrderDone done) {
+void PeerRouters::Forward(const ClientOperation& operation, OperationDone done) {
   std::unique_lock lock(mutex_);
   const auto remotes = remotes_;
   calls_ += remotes.size();
   lock.unlock();
   if (remotes.empty()) return done({});
-  const auto tally = std::make_shared<OrderTally>(remotes.size(), std::move(done));
-  for (const auto& [id, remote] : remotes) (new Order(*this, remote, order, tally))->Start();
+  const auto tally = std::make_shared<OperationTally>(remotes.size(), std::move(done));
+  for (const auto& [id, remote] : remotes) (new ForwardedOperation(*this, remote, operation, tally))->Start();
 }
 
-void PeerRouters::Invalidate(const ClientPlace& listener, std::optional<std::string_view> key,
+void PeerRouters::Invalidate(const ClientLocation& listener, std::optional<std::string_view> key,
                              const SessionAddress& reader) {
   constexpr size_t kBytesPerKey = sizeof(std::string);
   std::unique_lock lock(mutex_);

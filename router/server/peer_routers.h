@@ -28,10 +28,10 @@ class PeerRouters final : private OtherRouters {
  private:
   struct Remote;
   struct Batch;
-  class Order;
+  class ForwardedOperation;
 
-  void Forward(const ClientOrder& order, OrderDone done) override;
-  void Invalidate(const ClientPlace& listener, std::optional<std::string_view> key,
+  void Forward(const ClientOperation& operation, OperationDone done) override;
+  void Invalidate(const ClientLocation& listener, std::optional<std::string_view> key,
                   const SessionAddress& reader) override;
 
   void SendBatch(const std::shared_ptr<Remote>& remote, std::unique_lock<std::mutex> lock);

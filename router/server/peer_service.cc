@@ -9,13 +9,14 @@ namespace {
 
 constexpr int kClientsPerPage = 500;
 
-ClientOrder OrderFromProto(const v1::ClientOrder& from) {
-  ClientOrder order{.action = static_cast<ClientOrder::Action>(from.action()),
-                    .filter = {.ids = {from.ids().begin(), from.ids().end()}, .type = from.type(), .user = from.user()},
-                    .pause = Millis(std::max<int64_t>(from.pause_millis(), 0))};
-  for (const std::string& address : from.remote_address()) order.filter.remote = address;
-  for (const std::string& address : from.local_address()) order.filter.local = address;
-  return order;
+ClientOperation OperationFromProto(const v1::ClientOperation& from) {
+  ClientOperation operation{
+      .action = static_cast<ClientOperation::Action>(from.action()),
+      .filter = {.ids = {from.ids().begin(), from.ids().end()}, .type = from.type(), .user = from.user()},
+      .pause = Millis(std::max<int64_t>(from.pause_millis(), 0))};
+  for (const std::string& address : from.remote_address()) operation.filter.remote = address;
+  for (const std::string& address : from.local_address()) operation.filter.local = address;
+  return operation;
 }
 
 // Nothing if the call is cancelled first, as it is once the event loops have stopped for good.
@@ -45,12 +46,13 @@ class PeerService::Handlers final : public v1::Peers::Service {
  public:
   explicit Handlers(FrontEndGroup& group) : group_(group) {}
 
-  grpc::Status CarryOut(grpc::ServerContext* context, const v1::ClientOrder* order,
-                        grpc::ServerWriter<v1::MatchedClients>* pages) override {
-    if (order->router() != group_.facts().RouterId()) return WrongRouter();
-    if (!v1::ClientOrder::Action_IsValid(order->action())) return {grpc::UNIMPLEMENTED, "no such action"};
+  grpc::Status Apply(grpc::ServerContext* context, const v1::ClientOperation* operation,
+                     grpc::ServerWriter<v1::MatchedClients>* pages) override {
+    if (operation->router() != group_.server_info().RouterId()) return WrongRouter();
+    if (!v1::ClientOperation::Action_IsValid(operation->action())) return {grpc::UNIMPLEMENTED, "no such action"};
     const auto result = std::make_shared<std::promise<MatchedClients>>();
-    CarryOutHere(group_, OrderFromProto(*order), [result](const MatchedClients& all) { result->set_value(all); });
+    ApplyLocally(group_, OperationFromProto(*operation),
+                 [result](const MatchedClients& all) { result->set_value(all); });
     const auto matched = AwaitLoops(*context, result->get_future());
     if (!matched) return grpc::Status::CANCELLED;
     v1::MatchedClients page;
@@ -67,7 +69,7 @@ class PeerService::Handlers final : public v1::Peers::Service {
 
   grpc::Status Invalidate(grpc::ServerContext* context, const v1::Invalidations* invalidations,
                           v1::GoneListeners* answer) override {
-    if (invalidations->router() != group_.facts().RouterId()) return WrongRouter();
+    if (invalidations->router() != group_.server_info().RouterId()) return WrongRouter();
     const auto result = std::make_shared<std::promise<std::set<uint64_t>>>();
     const auto unfound = std::make_shared<std::set<uint64_t>>();
     for (const auto& news : invalidations->listeners()) unfound->insert(news.id());

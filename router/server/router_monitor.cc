@@ -125,7 +125,7 @@ void RouterMonitor::Expose(Metrics& metrics) const {
 std::optional<HttpResponse> RouterMonitor::Page(std::string_view path) const {
   if (path == "/") return StatusPage();
   if (path != "/status.json") return std::nullopt;
-  return StatusJson(Status(), group_.facts().RouterId(), clients_.latest().value_or(Stats()),
+  return StatusJson(Status(), group_.server_info().RouterId(), clients_.latest().value_or(Stats()),
                     keyspace_.latest().value_or(Stats()));
 }
 

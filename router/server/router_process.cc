@@ -41,7 +41,7 @@ RouterProcess::RouterProcess(const Options& options, const Security& security)
   OpenCluster(*store_, options);
   if (const FeatureLevel level = store_->Latest()->feature_level; level > OwnFeatureLevel())
     throw std::runtime_error(DescribeLowLevel("this router", OwnFeatureLevel(), level));
-  Persevere([&] { UpgradeOldMap(*store_, agents_, group_.facts().RouterId()); });
+  Persevere([&] { UpgradeOldMap(*store_, agents_, group_.server_info().RouterId()); });
   EditSettings(*store_, [&](SettingTexts& stored) { AdoptAclFile(settings, stored); });
   control_loop_.OnSignals({SIGINT, SIGTERM, kSupervisorGoneSignal}, [this](int) { Stop(); });
   for (EventLoop& loop : loops_) {
@@ -56,7 +56,7 @@ RouterProcess::RouterProcess(const Options& options, const Security& security)
                                          *controller_, std::vector{peer_service_.get(), relay_.service()});
 
   const std::string host = AdvertisedHost(options);
-  Member self{.id = group_.facts().RouterId(),
+  Member self{.id = group_.server_info().RouterId(),
               .incarnation = SecureRandom(),
               .address = {host, listener_->port()},
               .admin_address = {host, admin_->port()},
@@ -105,7 +105,7 @@ void RouterProcess::Stop() {
   stop_timer_.After(std::chrono::seconds(2), [this] { control_loop_.Stop(); });
   loops_.front().Post([this] {
     listener_.reset();
-    group_.Dismiss([this] { control_loop_.Stop(); });
+    group_.Drain([this] { control_loop_.Stop(); });
   });
 }
 

@@ -43,7 +43,13 @@ BareEngine& BareEngine::Take(size_t number) {
 
 void BareEngine::EmptyAll() {
   for (auto& kept : KeptEngines()) {
-    if (kept) kept->engine().busy() ? kept.reset() : kept->Empty();
+    if (kept) {
+      if (kept->engine().busy()) {
+        kept.reset();
+      } else {
+        kept->Empty();
+      }
+    }
   }
   if (heap::Used() != 0) KeptEngines() = {};
 }
@@ -76,7 +82,7 @@ std::string BareEngine::Run(const Request& request) {
   Buffer bytes;
   Reply reply(bytes, caller.protocol());
   clock_.micros += 1000;
-  engine().Announce(request, caller.slot);
+  engine().Prefetch(request, caller.slot);
   engine().BeginBatch();
   engine().Execute(request, caller, reply);
   engine().FollowUp();

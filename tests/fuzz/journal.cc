@@ -24,7 +24,11 @@ void WriteJournal(const JournalFiles& files, std::string_view input) {
     Buffer& out = contents[flags & kFileBits];
     if (out.empty() && (flags & kBare) == 0) out.Append(JournalFiles::kMagic);
     if (&out != contents.data() && (flags & kOutOfTurn) == 0) ++position.sequence;
-    (flags & kBare) != 0 ? out.Append(body) : AppendRecord(out, static_cast<RecordKind>(kind), position, body);
+    if ((flags & kBare) != 0) {
+      out.Append(body);
+    } else {
+      AppendRecord(out, static_cast<RecordKind>(kind), position, body);
+    }
     if (out.empty()) continue;
     if ((flags & kFlipped) != 0) out.data()[out.size() - 1 - flags / 64 * size % out.size()] ^= 1;
     if ((flags & kCutShort) != 0) out.Truncate(out.size() - 1 - flags / 64 * size % out.size());

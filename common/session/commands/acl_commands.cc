@@ -1,4 +1,4 @@
-// ACL. Each event loop answers from its own copy of the users, and a change goes the way of CONFIG SET.
+// ACL. Each event loop answers from its own copy of the users. A change is stored and distributed like a CONFIG SET.
 #include <algorithm>
 #include <memory>
 #include <stdexcept>
@@ -12,8 +12,8 @@
 namespace ringcache::session_commands {
 namespace {
 
-// Calls change(settings, stored, reply) with the latest settings, on any thread, and again if another change came
-// between. It writes the reply, and alters `stored` unless that is an error.
+// Calls change(settings, stored, reply) with the latest settings, on any thread, and calls it again after a conflicting
+// change. `change` writes the reply, and edits `stored` unless the reply is an error.
 template <class Change>
 Status ChangeUsers(SessionCall& call, const Change& change) {
   const auto answer = std::make_shared<Buffer>();
@@ -25,12 +25,18 @@ Status ChangeUsers(SessionCall& call, const Change& change) {
     change(settings, stored, reply);
   };
   call.front_end.backend().Configure(edit, [answer, later = call.Defer()](const std::string& fault) {
-    later.Send([=](Reply& reply) { fault.empty() ? reply.Raw(answer->view()) : reply.Fail(Error::kAclFailed, fault); });
+    later.Send([=](Reply& reply) {
+      if (fault.empty()) {
+        reply.Raw(answer->view());
+      } else {
+        reply.Fail(Error::kAclFailed, fault);
+      }
+    });
   });
   return {};
 }
 
-// Copies, for a change that outlasts the request.
+// Copies the remaining arguments, because the change is applied after the request's bytes are gone.
 std::vector<std::string> RestOf(ArgReader& args) {
   const ArgList rest = args.Rest();
   return {rest.begin(), rest.end()};
@@ -42,10 +48,10 @@ Written SetUser(const std::vector<std::string>& words, const Settings& settings,
   Users users = Users::StoredIn(stored);
   User user = old != nullptr ? *old : User{.name = words[0]};
   if (const RuleFault fault = user.Apply(std::vector<std::string_view>(words.begin() + 1, words.end()))) {
-    return fault.reason == kOpenSelectorFault ? reply.Fail(Error::kOpenSelector, fault.rule)
-                                              : reply.Fail(Error::kRuleRefused, fault.rule, fault.reason);
+    if (fault.reason == kOpenSelectorFault) return reply.Fail(Error::kOpenSelector, fault.rule);
+    return reply.Fail(Error::kRuleRefused, fault.rule, fault.reason);
   }
-  // Or else requirepass would go on standing in for the new passwords.
+  // Otherwise requirepass would keep overriding the new passwords.
   if (user.name == kDefaultUser && (user.digests != old->digests || user.needs_password != old->needs_password))
     stored[std::string(kPasswordSetting)] = "";
   users.Put(std::move(user));

@@ -7,12 +7,12 @@
 namespace ringcache::session_commands {
 namespace {
 
-using Action = ClientOrder::Action;
+using Action = ClientOperation::Action;
 
 // Replies with what write(reply, matched) writes.
 template <class Write>
-Status Order(SessionCall& call, const ClientOrder& order, Write write) {
-  CarryOut(call.front_end.group(), order, [later = call.Defer(), write](const MatchedClients& matched) {
+Status ApplyAndReply(SessionCall& call, const ClientOperation& operation, Write write) {
+  ApplyInCluster(call.front_end.group(), operation, [later = call.Defer(), write](const MatchedClients& matched) {
     later.Send([write, matched](Reply& reply) { write(reply, matched); });
   });
   return {};
@@ -34,14 +34,15 @@ Status ClientId(SessionCall& call) { return call.reply.Integer(static_cast<int64
 Status ClientInfo(SessionCall& call) { return call.reply.Verbatim(call.session.Describe()); }
 
 Status ClientGetName(SessionCall& call) {
-  const std::string& name = call.session.choices.name;
-  return name.empty() ? call.reply.Null() : call.reply.Bulk(name);
+  const std::string& name = call.session.options.name;
+  if (name.empty()) return call.reply.Null();
+  return call.reply.Bulk(name);
 }
 
 Status ClientSetName(SessionCall& call) {
   const std::string_view name = call.args.Text();
   if (!IsPlainWord(name)) return Error::kClientName;
-  call.session.choices.name = name;
+  call.session.options.name = name;
   return call.reply.Ok();
 }
 
@@ -56,13 +57,13 @@ Status ClientSetInfo(SessionCall& call) {
   return call.reply.Ok();
 }
 
-Status ClientNoEvict(SessionCall& call) { return SetSwitch(call, call.session.choices.no_evict); }
+Status ClientNoEvict(SessionCall& call) { return SetSwitch(call, call.session.options.no_evict); }
 
-Status ClientNoTouch(SessionCall& call) { return SetSwitch(call, call.session.choices.no_touch); }
+Status ClientNoTouch(SessionCall& call) { return SetSwitch(call, call.session.options.no_touch); }
 
 Status ClientReply(SessionCall& call) {
-  using enum ClientChoices::Replies;
-  ClientChoices::Replies& replies = call.session.choices.replies;
+  using enum ClientOptions::Replies;
+  ClientOptions::Replies& replies = call.session.options.replies;
   if (call.args.Take("on")) {
     replies = kOn;
     return call.reply.Ok();
@@ -82,7 +83,7 @@ Status ClientList(SessionCall& call) {
   }
   RETURN_IF_ERROR(call.args.Finish());
 
-  return Order(call, {Action::kList, filter}, [](Reply& reply, const MatchedClients& matched) {
+  return ApplyAndReply(call, {Action::kList, filter}, [](Reply& reply, const MatchedClients& matched) {
     std::string text;
     for (const auto& [id, client] : matched) text += client.line;
     reply.Verbatim(text);
@@ -118,10 +119,12 @@ Status ClientKill(SessionCall& call) {
   }
   RETURN_IF_ERROR(call.args.Finish());
 
-  return Order(call, {Action::kKill, filter, own_id}, [by_address_alone](Reply& reply, const MatchedClients& killed) {
-    if (!by_address_alone) return reply.Count(killed.size());
-    return killed.empty() ? reply.Fail(Error::kNoSuchClient) : reply.Ok();
-  });
+  return ApplyAndReply(call, {Action::kKill, filter, own_id},
+                       [by_address_alone](Reply& reply, const MatchedClients& killed) {
+                         if (!by_address_alone) return reply.Count(killed.size());
+                         if (killed.empty()) return reply.Fail(Error::kNoSuchClient);
+                         return reply.Ok();
+                       });
 }
 
 Status ClientUnblock(SessionCall& call) {
@@ -132,8 +135,8 @@ Status ClientUnblock(SessionCall& call) {
   const ClientFilter filter{.ids = {id.Integer()}};
   RETURN_IF_ERROR(id.Finish());
 
-  const ClientOrder order{as_timeout ? Action::kTimeOut : Action::kInterrupt, filter};
-  return Order(call, order, [](Reply& reply, const MatchedClients& matched) {
+  const ClientOperation operation{as_timeout ? Action::kTimeOut : Action::kInterrupt, filter};
+  return ApplyAndReply(call, operation, [](Reply& reply, const MatchedClients& matched) {
     reply.Integer(std::ranges::count_if(matched, [](const auto& client) { return client.second.blocked; }));
   });
 }
@@ -147,9 +150,9 @@ Status ClientPause(SessionCall& call) {
   RETURN_IF_ERROR(timeout.Finish());
   if (duration.count() > INT64_MAX - SystemClock().Now()) return Error::kTimeoutRange;
 
-  return Order(call, {.action = all ? Action::kPauseAll : Action::kPauseWrites, .pause = duration}, WriteOk);
+  return ApplyAndReply(call, {.action = all ? Action::kPauseAll : Action::kPauseWrites, .pause = duration}, WriteOk);
 }
 
-Status ClientUnpause(SessionCall& call) { return Order(call, {Action::kUnpause}, WriteOk); }
+Status ClientUnpause(SessionCall& call) { return ApplyAndReply(call, {Action::kUnpause}, WriteOk); }
 
 }  // namespace ringcache::session_commands

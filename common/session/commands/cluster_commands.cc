@@ -6,7 +6,7 @@
 namespace ringcache::session_commands {
 namespace {
 
-const std::string& OwnId(const SessionCall& call) { return call.front_end.group().facts().run_id; }
+const std::string& OwnId(const SessionCall& call) { return call.front_end.group().server_info().run_id; }
 
 }  // namespace
 

@@ -10,17 +10,17 @@
 namespace ringcache::session_commands {
 namespace {
 
-// What tools ask about under Redis's names, and that cannot change while the process runs.
+// Read-only settings that tools ask for under Redis's names.
 SettingTexts FixedSettings(const FrontEnd& front_end) {
-  const ServerFacts& facts = front_end.group().facts();
+  const ServerInfo& server = front_end.group().server_info();
   const Persistence persistence = front_end.settings().persistence;
   return {{"acl-pubsub-default", "resetchannels"},
           {"appendonly", persistence == Persistence::kOff ? "no" : "yes"},
           {"appendfsync", persistence == Persistence::kAlways ? "always" : "everysec"},
-          {"bind", facts.address.host},
+          {"bind", server.address.host},
           {"cluster-enabled", "no"},
           {"databases", std::to_string(kDatabaseCount)},
-          {"port", std::to_string(facts.address.port)},
+          {"port", std::to_string(server.address.port)},
           {"proto-max-bulk-len", std::to_string(kMaxBulkSize)},
           {"save", ""}};  // snapshots follow the size of the log, not a timetable
 }
@@ -78,7 +78,13 @@ Status ConfigSet(SessionCall& call) {
 
   const auto edit = [changes](SettingTexts& stored) { StoreChanges(changes, stored); };
   call.front_end.backend().Configure(edit, [later = call.Defer()](const std::string& fault) {
-    later.Send([fault](Reply& reply) { fault.empty() ? reply.Ok() : reply.Fail(Error::kSettingsNotStored, fault); });
+    later.Send([fault](Reply& reply) {
+      if (fault.empty()) {
+        reply.Ok();
+      } else {
+        reply.Fail(Error::kSettingsNotStored, fault);
+      }
+    });
   });
   return {};
 }

@@ -18,7 +18,7 @@ Written WriteGreeting(const Session& session, Reply& reply) {
   for (const std::string_view text : {"server", "redis", "version"}) reply.Bulk(text);
   reply.Bulk(kRedisVersion);
   reply.Bulk("proto");
-  reply.Integer(static_cast<int>(session.choices.protocol));
+  reply.Integer(static_cast<int>(session.options.protocol));
   reply.Bulk("id");
   reply.Integer(static_cast<int64_t>(session.id()));
   for (const std::string_view text : {"mode", "standalone", "role", "master", "modules"}) reply.Bulk(text);
@@ -36,8 +36,8 @@ Status Auth(SessionCall& call) {
 }
 
 Status Hello(SessionCall& call) {
-  ClientChoices& choices = call.session.choices;
-  Protocol protocol = choices.protocol;
+  ClientOptions& options = call.session.options;
+  Protocol protocol = options.protocol;
   if (!call.args.empty()) {
     protocol = static_cast<Protocol>(call.args.IntegerIn(2, 3, Error::kNoProtocol, Error::kProtocolNotInteger));
   }
@@ -59,8 +59,8 @@ Status Hello(SessionCall& call) {
     RETURN_IF_ERROR(Authenticate(call, credentials[0], credentials[1]));
   }
   if (!call.session.auth().authenticated()) return Error::kHelloNoAuth;
-  if (name) choices.name = *name;
-  choices.protocol = protocol;
+  if (name) options.name = *name;
+  options.protocol = protocol;
   call.reply.set_protocol(protocol);
   return WriteGreeting(call.session, call.reply);
 }
@@ -69,7 +69,7 @@ Status Select(SessionCall& call) {
   const int64_t database = call.args.IntegerIn(INT32_MIN, INT32_MAX, Error::kNotInt32);
   RETURN_IF_ERROR(call.args.Finish());
   if (database < 0 || database >= kDatabaseCount) return Error::kDatabaseRange;
-  call.session.choices.database = static_cast<int>(database);
+  call.session.options.database = static_cast<int>(database);
   return call.reply.Ok();
 }
 
@@ -91,8 +91,8 @@ Status Quit(SessionCall& call) {
 }
 
 Status Reset(SessionCall& call) {
-  call.session.LeaveEverything();
-  call.session.choices = {};
+  call.session.ResetState();
+  call.session.options = {};
   call.session.auth().BecomeDefaultUser();
   return call.reply.Simple("RESET");
 }

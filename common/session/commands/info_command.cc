@@ -17,7 +17,7 @@ struct Page {
   const Session& session;
   const Stats& stats;
   const Settings& settings = session.front_end().settings();
-  const ServerFacts& facts = session.front_end().group().facts();
+  const ServerInfo& server = session.front_end().group().server_info();
   std::string text;
 
   template <class Value>
@@ -45,21 +45,21 @@ std::string_view Outcome(int64_t failed) { return failed != 0 ? "err" : "ok"; }
 void Server(Page& page) {
   utsname system{};
   uname(&system);
-  const int64_t uptime = (SteadyNow() - page.facts.started) / std::chrono::seconds(1);
+  const int64_t uptime = (SteadyNow() - page.server.started) / std::chrono::seconds(1);
   page.Field("redis_version", kRedisVersion);
   page.Field("redis_mode", "standalone");
   page.Field("ringcache_version", Version());
-  page.Field("ringcache_process", page.facts.standalone ? "standalone" : "router");
+  page.Field("ringcache_process", page.server.standalone ? "standalone" : "router");
   page.Field("os", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
   page.Field("arch_bits", 8 * sizeof(void*));
   page.Field("multiplexing_api", "epoll");
   page.Field("process_id", getpid());
-  page.Field("run_id", page.facts.run_id);
-  page.Field("tcp_port", page.facts.address.port);
+  page.Field("run_id", page.server.run_id);
+  page.Field("tcp_port", page.server.address.port);
   page.Field("server_time_usec", SystemClock().NowMicros());
   page.Field("uptime_in_seconds", uptime);
   page.Field("uptime_in_days", uptime / 86400);
-  page.Field("config_file", Printable(page.facts.config_file));
+  page.Field("config_file", Printable(page.server.config_file));
   page.Field("ringcache_threads", page.session.front_end().group().size());
 }
 
@@ -75,7 +75,7 @@ void Memory(Page& page) {
   }
   // Job queues refuse to start unless the policy is noeviction, which is what `auto` means for their databases.
   const EvictionPolicy& policy = page.settings.maxmemory_policy;
-  const bool spared = policy.keys == EvictionPolicy::Keys::kDisposable && page.session.choices.database != 0;
+  const bool spared = policy.keys == EvictionPolicy::Keys::kDisposable && page.session.options.database != 0;
   page.Field("maxmemory_policy", spared ? "noeviction" : policy.name);
   page.Counted({"used_memory_startup", "used_memory_dataset", "used_memory_lua", "mem_clients_normal",
                 "lazyfree_pending_objects"});
@@ -92,7 +92,7 @@ void Persistence(Page& page) {
   page.Field("rdb_last_bgsave_status", Outcome(page.stats["rdb_save_failed_max"]));
   page.Counted({"rdb_saves"});
   page.Field("aof_enabled", page.stats["aof_enabled_max"]);
-  // One snapshot does the work of both.
+  // A snapshot serves as both the RDB save and the AOF rewrite.
   page.Field("aof_rewrite_in_progress", page.stats["rdb_bgsave_in_progress_max"]);
   page.Field("aof_last_bgrewrite_status", Outcome(page.stats["rdb_save_failed_max"]));
   page.Field("aof_last_write_status", Outcome(page.stats["aof_write_failed_max"]));
@@ -147,7 +147,7 @@ void ErrorStats(Page& page) {
 
 void Cluster(Page& page) {
   page.Field("cluster_enabled", 0);
-  if (!page.facts.standalone) page.Counted({"ringcache_shards", "ringcache_unreachable_shards", "ringcache_epoch"});
+  if (!page.server.standalone) page.Counted({"ringcache_shards", "ringcache_unreachable_shards", "ringcache_epoch"});
 }
 
 void Keyspace(Page& page) {

@@ -11,11 +11,11 @@
 
 namespace ringcache {
 
-// The place of a reply that needs other threads or the nodes. Any thread may send it, exactly once.
+// A reserved position for a reply that depends on other threads or the nodes. Any thread may send it, exactly once.
 class DeferredReply {
  public:
   DeferredReply(Session& session, Ticket ticket)
-      : session_(&session), ticket_(ticket), protocol_(session.choices.protocol) {}
+      : session_(&session), ticket_(ticket), protocol_(session.options.protocol) {}
 
   Ticket ticket() const { return ticket_; }
 
@@ -35,12 +35,12 @@ struct SessionCall {
         front_end(caller.front_end()),
         request(sent),
         args(sent.args.subspan(sent.command->name_words)),
-        reply(out, caller.choices.protocol) {}
+        reply(out, caller.options.protocol) {}
 
-  // Instead of writing to `reply`. The command's row must have kBarrier.
+  // Call this instead of writing to `reply`. The command's row must have kBarrier.
   DeferredReply Defer() { return {session, session.Expect(request, Local())}; }
 
-  // Sends what `reply` has so far only once every node has had the subscriptions so far. Pushes wait behind it.
+  // Delays the bytes in `reply` until every node has received the current subscriptions. Pushes wait behind it.
   Status ReplyOnceNodesKnow();
 
   Session& session;
@@ -55,7 +55,7 @@ Status RunSessionCommand(SessionCall& call);
 // Collects the stats of every event loop and every node. `done` runs on the caller's loop.
 void GatherStats(FrontEnd& front_end, std::function<void(const Stats&)> done);
 
-// The version of Redis whose commands these are. Clients parse it, so it is plain.
+// The Redis version whose commands are implemented. Clients parse it, so it has no suffix.
 inline constexpr std::string_view kRedisVersion = "7.2.4";
 
 // Whether `text` can stand as one word of CLIENT LIST.
@@ -69,7 +69,7 @@ namespace session_commands {
 #undef COMMAND
 #undef CONTAINER
 
-// The HELP of every container.
+// The HELP subcommand of every command that has subcommands.
 Status Help(SessionCall& call);
 
 }  // namespace session_commands

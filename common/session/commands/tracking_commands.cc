@@ -12,38 +12,38 @@ namespace {
 using link::Topic;
 
 struct TrackingRequest {
-  TrackingChoices choices;
+  TrackingOptions options;
   std::vector<std::string> prefixes;  // sorted
 };
 
 TrackingRequest ReadOptions(ArgReader& args) {
   TrackingRequest request;
-  TrackingChoices& choices = request.choices;
+  TrackingOptions& options = request.options;
   while (!args.empty()) {
     if (args.Take("redirect", 1)) {
-      if (choices.redirect.address.id != 0) args.Fail(Error::kSecondRedirect);
-      choices.redirect.address.id = args.IntegerIn(1, INT64_MAX, Error::kNoRedirectTarget);
+      if (options.redirect.address.id != 0) args.Fail(Error::kSecondRedirect);
+      options.redirect.address.id = args.IntegerIn(1, INT64_MAX, Error::kNoRedirectTarget);
     } else if (args.Take("prefix", 1)) {
       request.prefixes.emplace_back(args.Text());
     } else if (args.Take("bcast")) {
-      choices.broadcast = true;
+      options.broadcast = true;
     } else if (args.Take("noloop")) {
-      choices.no_loop = true;
+      options.no_loop = true;
     } else {
-      (args.Either("optin", "optout") ? choices.opt_in : choices.opt_out) = true;
+      (args.Either("optin", "optout") ? options.opt_in : options.opt_out) = true;
     }
   }
   std::ranges::sort(request.prefixes);
   return request;
 }
 
-Status CheckOptions(const TrackingRequest& request, const TrackingChoices& old) {
-  const TrackingChoices& choices = request.choices;
-  if (!choices.broadcast && !request.prefixes.empty()) return Error::kPrefixWithoutBroadcast;
-  if (old.on && old.broadcast != choices.broadcast) return Error::kBroadcastSwitch;
-  if (choices.broadcast && (choices.opt_in || choices.opt_out)) return Error::kOptWithBroadcast;
-  if (choices.opt_in && choices.opt_out) return Error::kOptInAndOut;
-  if ((choices.opt_in && old.opt_out) || (choices.opt_out && old.opt_in)) return Error::kOptSwitch;
+Status CheckOptions(const TrackingRequest& request, const TrackingOptions& old) {
+  const TrackingOptions& options = request.options;
+  if (!options.broadcast && !request.prefixes.empty()) return Error::kPrefixWithoutBroadcast;
+  if (old.on && old.broadcast != options.broadcast) return Error::kBroadcastSwitch;
+  if (options.broadcast && (options.opt_in || options.opt_out)) return Error::kOptWithBroadcast;
+  if (options.opt_in && options.opt_out) return Error::kOptInAndOut;
+  if ((options.opt_in && old.opt_out) || (options.opt_out && old.opt_in)) return Error::kOptSwitch;
   return {};
 }
 
@@ -68,7 +68,7 @@ bool RefuseOverlap(SessionCall& call, const std::vector<std::string>& prefixes) 
 
 void TurnOn(Session& session, const TrackingRequest& request, const DeferredReply& later) {
   if (session.closed()) return later.SendOk();
-  session.tracking = request.choices;
+  session.tracking = request.options;
   for (const std::string& prefix : request.prefixes)
     session.front_end().subscriptions().Add(session, Topic::kKeyPrefix, prefix);
   session.front_end().backend().Poll(link::Poll::kSync, [later](const Stats&) { later.SendOk(); });
@@ -87,27 +87,27 @@ Status ClientTracking(SessionCall& call) {
   }
   RETURN_IF_ERROR(CheckOptions(*request, call.session.tracking));
   if (RefuseOverlap(call, request->prefixes)) return {};
-  request->choices.on = true;
-  if (request->choices.broadcast && request->prefixes.empty()) request->prefixes.emplace_back();
+  request->options.on = true;
+  if (request->options.broadcast && request->prefixes.empty()) request->prefixes.emplace_back();
 
   const DeferredReply later = call.Defer();
   call.session.output().PushesFollow(later.ticket());
-  const auto listener = static_cast<int64_t>(request->choices.redirect.address.id);
+  const auto listener = static_cast<int64_t>(request->options.redirect.address.id);
   if (listener == 0) {
     TurnOn(call.session, *request, later);
     return {};
   }
-  const ClientOrder find{ClientOrder::Action::kFind, {.ids = {listener}}};
-  CarryOut(call.front_end.group(), find, [&session = call.session, request, later](const MatchedClients& found) {
+  const ClientOperation find{ClientOperation::Action::kFind, {.ids = {listener}}};
+  ApplyInCluster(call.front_end.group(), find, [&session = call.session, request, later](const MatchedClients& found) {
     if (found.empty()) return later.Send([](Reply& reply) { reply.Fail(Error::kNoRedirectTarget); });
-    request->choices.redirect = found.begin()->second.place;
+    request->options.redirect = found.begin()->second.location;
     session.front_end().loop().Post([&session, request, later] { TurnOn(session, *request, later); });
   });
   return {};
 }
 
 Status ClientCaching(SessionCall& call) {
-  TrackingChoices& tracking = call.session.tracking;
+  TrackingOptions& tracking = call.session.tracking;
   if (!tracking.on) return Error::kCachingWithoutOpt;
   const bool yes = call.args.Either("yes", "no");
   RETURN_IF_ERROR(call.args.Finish());
@@ -119,7 +119,7 @@ Status ClientCaching(SessionCall& call) {
 Status ClientGetRedir(SessionCall& call) { return call.reply.Integer(call.session.tracking.RedirectNumber()); }
 
 Status ClientTrackingInfo(SessionCall& call) {
-  const TrackingChoices& tracking = call.session.tracking;
+  const TrackingOptions& tracking = call.session.tracking;
   std::vector<std::string_view> flags = {tracking.on ? "on" : "off"};
   if (tracking.broadcast) flags.emplace_back("bcast");
   if (tracking.opt_in || tracking.opt_out) flags.emplace_back(tracking.opt_in ? "optin" : "optout");

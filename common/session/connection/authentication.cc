@@ -44,7 +44,7 @@ void Authentication::FollowUsers() {
   const User* const user = users.Find(user_->name);
   if (user == nullptr || user->serial != user_->serial) {
     if (session_.blocked() || session_.subscribed()) return session_.Close();
-    // It may be the very client that deleted the user, and then has that reply to come.
+    // This may be the client that deleted the user, and it must still get that command's reply.
     return session_.CloseAfterReplies();
   }
   BindTo(*user);
@@ -72,7 +72,7 @@ std::string Authentication::ExplainInterruption(std::string_view request, std::s
   if (!denial) return {};
   LogDenial(denial, "toplevel");
   Buffer bytes;
-  Reply error(bytes, session_.choices.protocol);
+  Reply error(bytes, session_.options.protocol);
   denial.Write(user_->name, error);
   return std::string(error.bytes());
 }
@@ -85,7 +85,7 @@ void Authentication::LogDenial(const Denial& denial, std::string_view context) {
   session_.front_end().LogDenial({denial, context, user_->name, session_.Describe()});
 }
 
-// A queued SORT is left to EXEC, where Redis reports its patterns.
+// The patterns of a queued SORT are checked at EXEC, which is when Redis reports them.
 Error Authentication::WhyDenied(const Request& request) const {
   if (user_->Check(request)) return Error::kCommandDenied;
   return session_.transaction().open() ? Error::kNone : user_->CheckSortPatterns(request).error();

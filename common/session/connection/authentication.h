@@ -18,7 +18,7 @@ class Authentication {
 
   bool authenticated() const { return state_ == State::kAuthenticated; }
 
-  // It has not been authenticated at any time, so tight limits hold for it.
+  // The client has never authenticated, so tighter limits apply to it.
   bool anonymous() const { return state_ == State::kAnonymous; }
   const User& user() const { return *user_; }
   bool restricted() const { return restricted_; }
@@ -27,7 +27,7 @@ class Authentication {
   bool Authenticate(std::string_view name, std::string_view digest);
   void BecomeDefaultUser();
 
-  // After the users have changed. It ends whatever the client is doing and may no longer do.
+  // Call after the users have changed. It ends whatever the client is doing that its user may no longer do.
   void FollowUsers();
 
   // Counts a request of an anonymous client. Returns false if that is one too many.
@@ -40,8 +40,8 @@ class Authentication {
   // The error for a queued command that is about to run, or none.
   Error WhyStepDenied(const Request& step);
 
-  // A blocking command that its user may no longer run was ended as if by CLIENT UNBLOCK. This returns the true reason
-  // in place of that reply, and nothing for any other reply.
+  // When a user loses the right to a blocking command, the command is ended as if by CLIENT UNBLOCK. Given that reply,
+  // this returns the ACL error to send instead. For any other reply it returns an empty string.
   std::string ExplainInterruption(std::string_view request, std::string_view reply);
 
  private:

@@ -4,7 +4,7 @@ namespace ringcache {
 
 void ClientOutput::PushesFollow(Ticket ticket) {
   const Ticket head = replies_.head();
-  if (!replies_.Holds(pushes_follow_) || ticket - head > pushes_follow_ - head) pushes_follow_ = ticket;
+  if (!replies_.IsPending(pushes_follow_) || ticket - head > pushes_follow_ - head) pushes_follow_ = ticket;
 }
 
 void ClientOutput::BeginParts() {
@@ -21,7 +21,7 @@ void ClientOutput::EndParts() {
 }
 
 void ClientOutput::Add(Push& push, size_t direct_limit) {
-  const bool held = in_parts_ || replies_.Holds(pushes_follow_);
+  const bool held = in_parts_ || replies_.IsPending(pushes_follow_);
   if (pushes_.empty() && !held && stream_.output().size() + push.bytes.size() <= direct_limit) [[likely]] {
     stream_.output().Append(push.bytes);
   } else {

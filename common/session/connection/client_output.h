@@ -25,7 +25,7 @@ class ClientOutput {
   bool drained() const { return direct() && stream_.output().empty(); }
   size_t unsent() const { return stream_.output().size() + pushes_.bytes(); }
 
-  // A `holder` has just this reply, and may be left with other memory instead.
+  // `holder`, if given, is a buffer that contains exactly this reply. Its memory may be swapped in to avoid a copy.
   void Complete(Ticket ticket, std::string_view reply, Buffer* holder) {
     const bool first = ticket == replies_.head();
     if (first && !pushes_.empty()) [[unlikely]]
@@ -35,21 +35,22 @@ class ClientOutput {
     stream_.Flush();
   }
 
-  // Complete does this too, and so must whoever holds a part of a reply.
+  // Makes later pushes wait for this reply. Complete calls it, and so must code that has received a part of a reply.
   void PushesFollow(Ticket ticket);
 
-  // Around a reply that is written in several parts, as that to EXEC may be. No push comes between them.
+  // Call these around a reply that is written in several parts, such as that of EXEC, to keep pushes out of its middle.
   void BeginParts();
   void EndParts();
 
-  // A push is copied straight into the stream if that then has no more than `direct_limit` unsent.
+  // The push is copied straight into the stream if that leaves at most `direct_limit` bytes unsent, and otherwise
+  // queued.
   void Add(Push& push, size_t direct_limit);
   void OnWritten() {
     if (!pushes_.empty()) [[unlikely]]
       SendPushes(store_.CopyLimit());
   }
 
-  // `second` is a clock. The soft limit counts from the first call that finds it passed.
+  // `second` is the present time in seconds. The soft limit's period starts at the first call that finds it exceeded.
   bool Exceeds(const PushLimit& limit, uint64_t second);
   bool over_soft_limit() const { return over_soft_limit_since_.has_value(); }
 

@@ -1,4 +1,4 @@
-// What a client has chosen for its connection. RESET undoes all of it.
+// The options that a client has set on its connection. RESET clears them all.
 #pragma once
 
 #include <cstdint>
@@ -11,23 +11,23 @@ namespace ringcache {
 class FrontEnd;
 class Session;
 
-// Names a session to another thread, or for later.
+// A reference to a session that is safe to pass to another thread, or to keep after the session has gone.
 struct SessionAddress {
   FrontEnd* front_end = nullptr;
   uint32_t handle = 0;
   uint64_t id = 0;
 
-  // On that front end's thread. Null once the client has gone.
+  // Call on that front end's thread. Returns null once the client has gone.
   Session* Find() const;
 };
 
-// Names a client anywhere in the cluster. For one of another router, the address has only the id.
-struct ClientPlace {
+// Identifies a client anywhere in the cluster. For a client of another router, only the id of `address` is set.
+struct ClientLocation {
   SessionAddress address;
   std::string router;  // empty for this process
 };
 
-struct ClientChoices {
+struct ClientOptions {
   enum class Replies : uint8_t { kOn, kOff, kSkipNext, kSkipThis };
 
   int database = 0;
@@ -39,7 +39,7 @@ struct ClientChoices {
 };
 
 // CLIENT TRACKING.
-struct TrackingChoices {
+struct TrackingOptions {
   bool on = false;
   bool broadcast = false;
   bool opt_in = false;
@@ -47,7 +47,7 @@ struct TrackingChoices {
   bool no_loop = false;
   bool excepted = false;  // CLIENT CACHING has made an exception of the next command or transaction
   bool redirect_broken = false;
-  ClientPlace redirect;
+  ClientLocation redirect;
 
   int64_t RedirectNumber() const { return on ? static_cast<int64_t>(redirect.address.id) : -1; }
 

@@ -7,7 +7,7 @@
 namespace ringcache {
 namespace {
 
-// For an HTTP request whose first line was not known for one.
+// Detects an HTTP request whose first line was not recognized as one.
 bool IsHttp(std::string_view name) { return EqualsIgnoreCase(name, "post") || EqualsIgnoreCase(name, "host:"); }
 
 }  // namespace
@@ -28,7 +28,7 @@ void Dispatcher::Run(const Request& request) {
     Refuse(request, error);
   } else if (transaction.open() && !command->Has(kUnqueued)) {
     transaction.Queue(request);
-  } else if (!session_.stream().broken() || !command->Has(kRead)) [[likely]] {  // nobody is there to read
+  } else if (!session_.stream().broken() || !command->Has(kRead)) [[likely]] {  // a client that has gone needs no reads
     if (counters_.latency.Due()) {
       DispatchTimed(request);
     } else {
@@ -40,11 +40,11 @@ void Dispatcher::Run(const Request& request) {
       return;
     }
   }
-  TrackingChoices& tracking = session_.tracking;
+  TrackingOptions& tracking = session_.tracking;
   if (tracking.excepted && !transaction.open() && (command == nullptr || !command->name.starts_with("client")))
     tracking.excepted = false;
-  using enum ClientChoices::Replies;
-  if (ClientChoices::Replies& replies = session_.choices.replies; replies >= kSkipNext) [[unlikely]]
+  using enum ClientOptions::Replies;
+  if (ClientOptions::Replies& replies = session_.options.replies; replies >= kSkipNext) [[unlikely]]
     replies = replies == kSkipNext ? kSkipThis : kOn;
 }
 
@@ -57,7 +57,7 @@ inline Error Dispatcher::WhyRefused(const Request& request) const {
   if (auth.restricted()) [[unlikely]] {
     if (const Error error = auth.WhyDenied(request); error != Error::kNone) return error;
   }
-  if (session_.subscribed() && session_.choices.protocol == Protocol::kResp2 && !command->Has(kWhileSubscribed))
+  if (session_.subscribed() && session_.options.protocol == Protocol::kResp2 && !command->Has(kWhileSubscribed))
     return Error::kNotWhileSubscribed;
   return command->route == Route::kSession && !command->Has(kAllowBusy) ? front_end_.backend().busy() : Error::kNone;
 }
@@ -83,7 +83,7 @@ inline void Dispatcher::Dispatch(const Request& request) {
   const Command& command = *request.command;
   ++counters_.calls[command.index()];
   if (front_end_.group().monitored() && command.id != CommandId::kExec) [[unlikely]]
-    ShowMonitors(request, session_.choices.database);
+    ShowMonitors(request, session_.options.database);
   if (command.Has(kWrite | kRunsScripts)) latest_write_ = replies_.tail();
   if (command.Has(kBarrier | kBlocking | kNoScript) || command.route == Route::kSession) [[unlikely]]
     return DispatchUnusual(request);
@@ -97,7 +97,7 @@ void Dispatcher::DispatchUnusual(const Request& request) {
   if (command.id == CommandId::kWatch) return session_.transaction().Watch(request);
   if (command.id == CommandId::kExec) {
     session_.transaction().Exec(request);
-    if (front_end_.group().monitored()) ShowMonitors(request, session_.choices.database);
+    if (front_end_.group().monitored()) ShowMonitors(request, session_.options.database);
     return;
   }
   if (session_.auth().restricted() && command.Has(kRunsScripts)) return SubmitWithUser(request);
@@ -122,12 +122,12 @@ void Dispatcher::DispatchUnusual(const Request& request) {
   if (session_.muted()) sample_.open = false;  // nothing will be written
 }
 
-// The node checks what a script calls, so the user's rules go along as a last word.
+// The node checks the commands that a script calls, so the user's rules are appended as a last word.
 void Dispatcher::SubmitWithUser(const Request& request) {
   Buffer& bytes = front_end_.packed_request();
-  AppendWithLastWord(request, front_end_.BadgeOf(session_.auth().user()), bytes);
+  AppendWithLastWord(request, front_end_.SerializedRulesOf(session_.auth().user()), bytes);
   const Request packed = ParseWhole(bytes.view(), front_end_.packed_words());
-  // That word must not make up for a key that is missing.
+  // If the request lacks a key, the appended word must not be mistaken for it.
   if (packed.command->keys.runs[0].Locate(packed.args).end == packed.args.size()) {
     session_.Answer(request, [](Reply& reply) { reply.Fail(Error::kMoreKeysThanArguments); });
   } else {
@@ -136,7 +136,7 @@ void Dispatcher::SubmitWithUser(const Request& request) {
   bytes.Clear();
 }
 
-// The reply is placed only after the handler has run, because CLIENT REPLY decides about its own.
+// The reply is queued only after the handler has run, because CLIENT REPLY can suppress its own reply.
 void Dispatcher::RunHere(const Request& request) {
   const uint64_t began = Ticks();
   behind_barrier_ = request.command->Has(kBarrier);

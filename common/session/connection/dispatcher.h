@@ -1,5 +1,5 @@
-// What becomes of one client's requests. Each is refused, queued for a transaction, answered by the session or handed
-// to the backend. The dispatcher also knows which earlier replies the next request has to wait for.
+// Dispatches one client's requests. Each is refused, queued for a transaction, answered by the session or handed to the
+// backend. The dispatcher also knows which earlier replies the next request has to wait for.
 #pragma once
 
 #include <optional>
@@ -24,12 +24,12 @@ class Dispatcher {
     constexpr size_t kMostAwaitedBytes = 4 << 20;
     if (replies_.empty()) return false;
     if (behind_barrier_ || (flags & kBarrier) != 0) return true;
-    if ((flags & kAfterWrites) != 0 && replies_.Holds(latest_write_)) return true;
+    if ((flags & kAfterWrites) != 0 && replies_.IsPending(latest_write_)) return true;
     return replies_.size() >= kMostAwaited || replies_.request_bytes() >= kMostAwaitedBytes;
   }
 
-  // No further command runs until all replies so far are there.
-  void HoldBack() { behind_barrier_ = true; }
+  // No further command runs until all pending replies have arrived.
+  void SetBarrier() { behind_barrier_ = true; }
 
   void Run(const Request& request);
 
@@ -44,9 +44,9 @@ class Dispatcher {
 
   const Command* last_command() const { return last_command_; }
 
-  // The client has been sent all that there was, or takes no more for now.
+  // Call when all output has been written, or the socket takes no more for now.
   void OnOutputSent() {
-    if (sample_.open && !replies_.Holds(sample_.ticket)) counters_.latency.End(sample_, SteadyNow());
+    if (sample_.open && !replies_.IsPending(sample_.ticket)) counters_.latency.End(sample_, SteadyNow());
   }
   void Trim();
 

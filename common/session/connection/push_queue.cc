@@ -44,7 +44,7 @@ void PushQueue::PutAllBehind(Ticket ticket) {
 }
 
 void PushQueue::MoveTo(Buffer& out, const ReplyQueue& replies, size_t limit) {
-  while (!entries_.empty() && out.size() < limit && !replies.Holds(entries_.front().behind)) {
+  while (!entries_.empty() && out.size() < limit && !replies.IsPending(entries_.front().behind)) {
     PushStore::Range& range = entries_.front().range;
     const size_t size = std::min(range.end - range.begin, limit - out.size());
     out.Append(std::string_view(*range.block).substr(range.begin, size));

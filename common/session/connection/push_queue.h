@@ -13,7 +13,7 @@
 
 namespace ringcache {
 
-// The blocks of one event loop. It outlives the queues.
+// Owns the shared blocks of one event loop. It outlives the queues.
 class PushStore {
  public:
   struct Range {
@@ -64,7 +64,8 @@ class PushQueue {
   void Add(Push& push, Ticket behind);
   void PutAllBehind(Ticket ticket);
 
-  // Copies those that wait for no reply, until `out` has `limit` bytes. That may end in the middle of one.
+  // Copies the pushes that are not waiting for a reply, until `out` has `limit` bytes. It may stop in the middle of a
+  // push.
   void MoveTo(Buffer& out, const ReplyQueue& replies, size_t limit);
   void Clear();
 

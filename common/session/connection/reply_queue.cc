@@ -9,7 +9,11 @@ void ReplyQueue::Complete(Ticket ticket, std::string_view reply, Buffer& out, Bu
   if (awaited.muted) reply = {};
   if (ticket != head_) return KeepEarly(awaited, reply);
   const bool takes_over = holder != nullptr && out.empty() && reply.data() == holder->data();
-  takes_over ? std::swap(out, *holder) : out.Append(reply);
+  if (takes_over) {
+    std::swap(out, *holder);
+  } else {
+    out.Append(reply);
+  }
   request_bytes_ -= awaited.request_size;
   for (++head_; !empty() && ring_[head_ & mask_].early; ++head_) {
     const Awaited& next = ring_[head_ & mask_];
@@ -30,7 +34,7 @@ void ReplyQueue::KeepEarly(Awaited& awaited, std::string_view reply) {
   early_bytes_ += reply.size();
 }
 
-// A client that always has requests under way never lets the queue empty.
+// Compacts the buffer of early replies, which never empties for a client that always has requests pending.
 void ReplyQueue::DropDeliveredBytes() {
   Buffer kept;
   kept.Reserve(std::min(early_.capacity(), Buffer::kKeptCapacity));

@@ -1,5 +1,5 @@
-// Puts one client's replies back into the order of its requests. A reply whose turn has come goes straight to the
-// output. One that is early is kept until those before it are there.
+// Puts one client's replies back into the order of its requests. The reply to the oldest pending request goes straight
+// to the output. One that arrives early is buffered until those before it have arrived.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@
 
 namespace ringcache {
 
-// Names a request among those of its client. Tickets rise by one and wrap around.
+// A request's sequence number among those of its client. Tickets rise by one and wrap around.
 using Ticket = uint32_t;
 
 // Where a request is while its reply is still to come.
@@ -49,11 +49,11 @@ class ReplyQueue {
   Ticket tail() const { return tail_; }
 
   // Whether the ticket's reply has yet to go out.
-  bool Holds(Ticket ticket) const { return ticket - head_ < size(); }
+  bool IsPending(Ticket ticket) const { return ticket - head_ < size(); }
 
   // Null unless the ticket's reply is still to come.
   const Awaited* Find(Ticket ticket) const {
-    if (!Holds(ticket)) return nullptr;
+    if (!IsPending(ticket)) return nullptr;
     const Awaited& awaited = ring_[ticket & mask_];
     return awaited.early ? nullptr : &awaited;
   }

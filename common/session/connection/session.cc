@@ -8,26 +8,26 @@
 namespace ringcache {
 namespace {
 
-// About one request, which is too little to prefetch for on its own.
-constexpr size_t kLittleInput = 256;
+// Input up to this size is about one request, so it is prefetched together with that of other clients.
+constexpr size_t kSmallInput = 256;
 
-// After this many batches other clients get their turn.
+// After this many batches the session yields to other clients.
 constexpr int kBatchesPerTurn = 8;
 
-// How far reading runs ahead of commands that wait for us, rather than for the client.
+// How much input is read ahead while the client's commands wait for the server.
 constexpr size_t kReadAhead = 1 << 20;
 
 // Before AUTH the parser takes no request that is as large as this.
 constexpr size_t kUnauthenticatedInputLimit = 192 << 10;
 
-// Some clients send a whole pipeline before they read. Once so much of it waits, the client may leave more replies
-// unread, since the replies to writes take less memory than the writes would.
+// Some clients send a whole pipeline before they read. Once this much input is buffered, the client may leave more
+// replies unread, since the replies to writes take less memory than the buffered writes would.
 constexpr size_t kLongPipeline = 8 << 20;
 
-// For how long a client may take no replies once the most of its input is waiting.
-constexpr uint64_t kCloggedSeconds = 5;
+// A client whose pipeline is backed up is closed after reading no replies for this long.
+constexpr uint64_t kBackedUpSeconds = 5;
 
-// A client that has less input than this under way is always read from. Any other needs room for one more read.
+// A client with less pending input than the first is always read from. Any other needs the second free in the budget.
 constexpr size_t kInputWithoutRoom = 16 << 10;
 constexpr size_t kRoomToRead = 256 << 10;
 
@@ -68,7 +68,8 @@ Session::TopicNames& Session::topics(link::Topic kind) {
 void Session::OnInput() {
   last_active_ = front_end_.second();
   const std::string_view input = stream_->input().view();
-  if (input.size() <= kLittleInput && front_end_.backend().Preview(*this, input)) return front_end_.Wake(*this);
+  if (input.size() <= kSmallInput && front_end_.backend().PrefetchInput(*this, input))
+    return front_end_.Schedule(*this);
   Advance();
 }
 
@@ -80,7 +81,8 @@ void Session::OnWritten() {
   if (memory_.HasTooMuchSpare(spare_bytes_)) [[unlikely]]
     Trim();
   if (!output_full()) front_end_.backend().OnOutputTaken(*this);
-  if (closing() || (stall_ == Stall::kOrder && (stream_->write_blocked() || MayRun(nullptr)))) front_end_.Wake(*this);
+  if (closing() || (stall_ == Stall::kOrder && (stream_->write_blocked() || MayRun(nullptr))))
+    front_end_.Schedule(*this);
 }
 
 void Session::OnEnd(const std::string& /*reason*/) {
@@ -88,31 +90,31 @@ void Session::OnEnd(const std::string& /*reason*/) {
   Advance();
 }
 
-void Session::Dismiss() {
-  Enter(Phase::kDismissed);
-  front_end_.Wake(*this);
+void Session::Drain() {
+  Enter(Phase::kDraining);
+  front_end_.Schedule(*this);
 }
 
 void Session::Advance() {
   if (closed()) return;
   Buffer& input = stream_->input();
-  if (phase_ == Phase::kDismissed) [[unlikely]]
+  if (phase_ == Phase::kDraining) [[unlikely]]
     input.Consume(input.size());
   if (input.size() >= kLongPipeline) [[unlikely]]
     front_end_.backend().OnOutputTaken(*this);  // there may be room for more output now
-  // A request that was put off would only be tried in vain before ClientMemory says so.
+  // A request that waits for memory is not retried until ClientMemory has room for it.
   if (!put_off() || !memory_.Waits(*this)) {
     stall_ = Stall::kNone;
     for (int batches = 1; !closing() && FinishTransaction() && !input.empty() && RunBatch(); ++batches) {
       if (!Stalls(batches == kBatchesPerTurn)) continue;
-      front_end_.Wake(*this);
+      front_end_.Schedule(*this);
       break;
     }
   }
   if (closed()) return;
   EnforceInputLimit();
   if (phase_ != Phase::kServing) [[unlikely]] {
-    // A client that has gone, or is being closed, must take nothing from a queue.
+    // A client that has gone, or is being closed, must not pop an element that it would never receive.
     if (blocked()) front_end_.backend().Unblock(*this, link::Notice::kCancel);
     if (!stalled() && !transaction_.Awaits(replies().tail() - 1)) Enter(Phase::kClosing);
     if (closing()) input.Consume(input.size());
@@ -154,11 +156,11 @@ bool Session::RunBatch() {
     last = batch.Add(parser_, input);
     if (last.consumed == 0) break;
     input.remove_prefix(last.consumed);
-    front_end_.backend().Announce(*this, batch.requests().back());
+    front_end_.backend().Prefetch(*this, batch.requests().back());
   } while (!batch.full() && auth_.authenticated());
 
   front_end_.backend().BeginBatch();
-  if ((auth_.anonymous() || batch.ends_inline()) && TurnsAway(batch)) [[unlikely]]
+  if ((auth_.anonymous() || batch.ends_inline()) && ClosesOnBadRequest(batch)) [[unlikely]]
     return false;
   for (const Request& request : batch.requests()) {
     if (closing()) return false;
@@ -179,8 +181,9 @@ bool Session::RunBatch() {
   return false;
 }
 
-// An anonymous client's batch is one request.
-bool Session::TurnsAway(const RequestBatch& batch) {
+// Closes the connection for an HTTP request, or for too many requests before AUTH, and returns whether it did. An
+// anonymous client's batch has one request.
+bool Session::ClosesOnBadRequest(const RequestBatch& batch) {
   if (batch.size() == 0) return false;
   if (batch.ends_inline() && IsHttpRequestLine(batch.requests().back())) {
     CloseForHttp();
@@ -190,7 +193,7 @@ bool Session::TurnsAway(const RequestBatch& batch) {
   return closing();
 }
 
-// Null stands for any command.
+// With a null command, checks only the conditions that apply to every command.
 inline bool Session::MayRun(const Command* command) {
   uint32_t flags = command != nullptr ? command->flags : 0;
   if (transaction_.open() && command != nullptr) {
@@ -216,34 +219,36 @@ void Session::PutOff(size_t needed) {
   memory_.Wait(*this, needed);
 }
 
-// Some clients send a whole pipeline before they read, and a blocked one may have gone. So those are read from.
-bool Session::WaitsForUs() const { return stalled() && !stream_->write_blocked() && !blocked(); }
+// Whether reading may pause because the server is behind. It may not if the client is not reading, since it may be
+// sending a whole pipeline first, or if it is blocked, since only a read shows that it has disconnected.
+bool Session::WaitsForServer() const { return stalled() && !stream_->write_blocked() && !blocked(); }
 
-// Pausing only slows a client which reads, and Tick closes one which does not.
-bool Session::Clogged() const {
-  constexpr size_t kInputLimitPerClog = 16;
+// Whether the client keeps sending without reading its replies, and has reached the limit of buffered input. Reading
+// then pauses. That only slows a client which does read, and Tick closes one which does not.
+bool Session::PipelineBackedUp() const {
+  constexpr size_t kInputLimitDivisor = 16;
   const size_t input = stream_->input().size();
   if (input < memory_.long_pipeline_input() || !stream_->write_blocked() || !(stalled() || output_full())) return false;
   // An operator who has raised that limit expects longer pipelines.
   const size_t limit = front_end_.settings().client_query_buffer_limit;
-  return limit <= Settings().client_query_buffer_limit || input >= limit / kInputLimitPerClog;
+  return limit <= Settings().client_query_buffer_limit || input >= limit / kInputLimitDivisor;
 }
 
 bool Session::MayRead() {
   const size_t input = stream_->input().size();
-  if (WaitsForUs() && input >= (auth_.authenticated() ? kReadAhead : kLittleInput)) return false;
+  if (WaitsForServer() && input >= (auth_.authenticated() ? kReadAhead : kSmallInput)) return false;
   if (memory_.budget().tight() && input + transaction_.bytes() + replies().request_bytes() > kInputWithoutRoom &&
       memory_.budget().Room(&account_) < kRoomToRead) [[unlikely]] {
     memory_.Wait(*this, kRoomToRead);
     return false;
   }
-  return !Clogged();
+  return !PipelineBackedUp();
 }
 
 void Session::EnforceInputLimit() {
   const size_t limit =
       auth_.authenticated() ? front_end_.settings().client_query_buffer_limit : kUnauthenticatedInputLimit;
-  if (stream_->input().size() <= limit || closing() || WaitsForUs()) return;
+  if (stream_->input().size() <= limit || closing() || WaitsForServer()) return;
   log::Warning("closed the connection from {}: its input passed {} bytes", stream_->remote().ToString(), limit);
   ++counters_.input_limit_closes;
   CloseWithError(Error::kInputLimit);
@@ -255,7 +260,7 @@ Buffer& Session::ClearedScratch() { return front_end_.ClearedScratch(); }
 void Session::AnswerThroughQueue(const Request& request, std::string_view reply) {
   if (reply.empty() && put_off()) return;
   const Ticket ticket = Expect(request, Local());
-  if (reply.empty()) return dispatcher_.HoldBack();
+  if (reply.empty()) return dispatcher_.SetBarrier();
   Complete(ticket, reply);
 }
 
@@ -274,7 +279,7 @@ void Session::CompleteUnusual(Ticket ticket, std::string_view reply, Buffer* hol
     dispatcher_.OnUnblocked();
     denial = auth_.ExplainInterruption(dispatcher_.blocking_request(), reply);
     if (!denial.empty()) reply = denial;
-    // It was cancelled because its client had gone. What was sent behind it must not run.
+    // An empty reply means that the command was cancelled because its client had gone. Later commands must not run.
     if (reply.empty()) CloseAfterReplies();
   }
   counters_.CountReply(replies().Find(ticket)->command, reply);
@@ -286,7 +291,7 @@ void Session::CompleteUnusual(Ticket ticket, std::string_view reply, Buffer* hol
   output_.Complete(ticket, closed() ? std::string_view() : reply, holder);
   if (closed()) {
     stream_->output().Release();
-    if (replies().empty()) front_end_.Wake(*this);
+    if (replies().empty()) front_end_.Schedule(*this);
   }
   Recount();
 }
@@ -313,14 +318,14 @@ void Session::Recount() {
   const Buffer& input = stream_->input();
   const Buffer& output = stream_->output();
   const Backend::Memory backend = front_end_.backend().MemoryOf(*this);
-  // A read that is under way may bring as much again.
+  // A pending read may add as much input again.
   const size_t for_input = closed() ? 0 : input.footprint() + std::min(input.size(), Stream::kLargestRead);
   const size_t held = for_input + output.footprint() + replies().early_footprint() + output_.pushes().footprint() +
                       transaction_.footprint() + backend.held;
   const size_t spare = (input.empty() ? input.capacity() : 0) + (output.empty() ? output.capacity() : 0) +
                        (replies().empty() ? replies().capacity_bytes() : 0) + backend.spare;
   const size_t before = account_.bytes();
-  // Every connection has that little, and maxclients bounds them.
+  // The first kSmall bytes of each connection are not counted, since maxclients bounds their total.
   account_.Set(held - std::min(held, BufferBudget::kSmall));
   memory_.RecountSpare(spare_bytes_, spare);
   memory_.OnRecount(account_.bytes() < before);
@@ -332,7 +337,7 @@ void Session::Trim() {
   front_end_.backend().Trim(*this);
 }
 
-void Session::LeaveEverything() {
+void Session::ResetState() {
   transaction_.Discard();
   tracking = {};
   for (size_t kind = 0; kind < link::kTopicKinds; ++kind)
@@ -341,7 +346,7 @@ void Session::LeaveEverything() {
 
 void Session::CloseAfterReplies() {
   Enter(Phase::kClosing);
-  front_end_.Wake(*this);
+  front_end_.Schedule(*this);
 }
 
 void Session::CloseWithError(Error error, char offender) {
@@ -363,22 +368,22 @@ void Session::Close() {
   front_end_.group().CountClient(-1);
   front_end_.backend().OnOutputTaken(*this);
   Recount();
-  front_end_.Wake(*this);
+  front_end_.Schedule(*this);
 }
 
 void Session::Tick() {
   const uint64_t now = front_end_.second();
   const Settings& settings = front_end_.settings();
-  // A pause holds back AUTH too, and that time is not the client's.
+  // CLIENT PAUSE delays AUTH too, so that time does not count towards the authentication timeout.
   if (auth_.anonymous() && front_end_.Paused(0)) created_ = now;
   if (auth_.anonymous() && now - created_ > settings.auth_timeout_seconds) return Close();
   dispatcher_.Trim();
-  // A client that waits for us is not idle.
+  // A client that waits for the server is not idle.
   if ((stalled() || !replies().empty() || memory_.Waits(*this)) && !stream_->write_blocked()) last_active_ = now;
   const uint64_t idle = now - last_active_;
   const bool listens = subscribed() || CountTopics(link::Topic::kMonitor) > 0;
   if (settings.timeout_seconds != 0 && idle > settings.timeout_seconds && !listens) return Close();
-  if (idle > kCloggedSeconds && !closed() && Clogged()) {
+  if (idle > kBackedUpSeconds && !closed() && PipelineBackedUp()) {
     log::Warning("closed the connection from {}: it reads no replies, and {} bytes of its commands are waiting",
                  stream_->remote().ToString(), stream_->input().size());
     ++counters_.output_limit_closes;
@@ -401,8 +406,8 @@ std::string Session::Describe() const {
                                          {'R', tracking.redirect_broken},
                                          {'B', tracking.broadcast},
                                          {'c', closing()},
-                                         {'e', choices.no_evict},
-                                         {'T', choices.no_touch}};
+                                         {'e', options.no_evict},
+                                         {'T', options.no_touch}};
   std::string flags;
   for (const auto& [letter, applies] : marks) flags.append(applies ? 1 : 0, letter);
   const Buffer& input = stream_->input();
@@ -412,13 +417,13 @@ std::string Session::Describe() const {
       "id={} addr={} laddr={} fd={} name={} age={} idle={} flags={} db={} sub={} psub={} ssub={} multi={} qbuf={} "
       "qbuf-free={} argv-mem=0 multi-mem={} obl={} oll={} omem={} tot-mem={} events={} cmd={} user={} redir={} "
       "resp={} lib-name={} lib-ver={}\n",
-      id_, stream_->remote().ToString(), stream_->local().ToString(), stream_->descriptor(), choices.name,
-      seconds_since(created_), seconds_since(last_active_), flags.empty() ? "N" : flags, choices.database,
+      id_, stream_->remote().ToString(), stream_->local().ToString(), stream_->descriptor(), options.name,
+      seconds_since(created_), seconds_since(last_active_), flags.empty() ? "N" : flags, options.database,
       CountTopics(kChannel), CountTopics(kPattern), CountTopics(kShardChannel),
       transaction_.open() ? std::ssize(transaction_) : -1, input.size(), input.room(), transaction_.bytes(),
       output.size(), replies().size(), output_.unsent(), sizeof(*this) + account_.bytes() + spare_bytes_,
       stream_->write_blocked() ? "rw" : "r", last_command != nullptr ? last_command->name : "NULL", auth_.user().name,
-      tracking.RedirectNumber(), static_cast<int>(choices.protocol), library_name, library_version);
+      tracking.RedirectNumber(), static_cast<int>(options.protocol), library_name, library_version);
 }
 
 }  // namespace ringcache

@@ -57,14 +57,14 @@ class Session final : private Stream::Handler {
 
   // What a node must know about the client to run its next request, as link::Flag bits.
   uint8_t RequestFlags() const {
-    return (choices.protocol == Protocol::kResp3 ? link::kResp3 : 0) | (choices.no_touch ? link::kNoTouch : 0) |
+    return (options.protocol == Protocol::kResp3 ? link::kResp3 : 0) | (options.no_touch ? link::kNoTouch : 0) |
            (tracking.RemembersReads() ? link::kTracked : 0) | (auth_.restricted() ? link::kRestricted : 0);
   }
   bool muted() const {
-    return choices.replies == ClientChoices::Replies::kOff || choices.replies == ClientChoices::Replies::kSkipThis;
+    return options.replies == ClientOptions::Replies::kOff || options.replies == ClientOptions::Replies::kSkipThis;
   }
 
-  // Only Subscriptions changes these.
+  // Only Subscriptions may change these sets.
   TopicNames& topics(link::Topic kind);
   size_t CountTopics(link::Topic kind) const { return topics_ ? (*topics_)[static_cast<size_t>(kind)].size() : 0; }
   bool subscribed() const {
@@ -75,12 +75,13 @@ class Session final : private Stream::Handler {
   // The client is not taking its replies, so no more of its commands run.
   bool output_full() const;
 
-  // Answers `request` now, with what write(Reply&) writes. If that is nothing, and it did not call PutOff, the reply
-  // comes later under the ticket that replies().tail() was before, and no other command runs until then.
+  // Answers `request` now, with what write(Reply&) writes. If it writes nothing and does not call PutOff, the reply
+  // must come later, under the ticket that replies().tail() returned before this call. No other command runs until
+  // then.
   template <class Write>
   void Answer(const Request& request, Write write) {
     const bool direct = output_.direct() && !muted() && !transaction_.Awaits(replies().tail());
-    Reply reply(direct ? stream_->output() : ClearedScratch(), choices.protocol);
+    Reply reply(direct ? stream_->output() : ClearedScratch(), options.protocol);
     reply.set_may_borrow(direct);
     write(reply);
     if (direct && reply.size() != 0) [[likely]]
@@ -88,16 +89,17 @@ class Session final : private Stream::Handler {
     AnswerThroughQueue(request, reply.bytes());
   }
 
-  // The request that is being submitted has not run. It is submitted again once the budget has so much room.
+  // Marks the request that is being submitted as not run. It is submitted again once the budget has `needed` bytes of
+  // room.
   void PutOff(size_t needed);
   bool put_off() const { return stall_ == Stall::kMemory; }
 
-  // Keeps the place of a reply that comes later.
+  // Reserves the position of a reply that comes later.
   Ticket Expect(const Request& request, RequestState state) {
     return output_.replies().Push({state, static_cast<uint32_t>(request.bytes.size()), IdOf(request), muted()});
   }
 
-  // As ClientOutput's.
+  // See ClientOutput::Complete.
   void Complete(Ticket ticket, std::string_view reply, Buffer* holder = nullptr);
   void Send(Push& push);
   void Send(std::string_view bytes) {
@@ -105,21 +107,21 @@ class Session final : private Stream::Handler {
     Send(push);
   }
 
-  // Does all that can be done now: runs the commands that were waiting, and closes if it is time.
+  // Runs the buffered commands that can run now, and closes the connection if it is due to close.
   void Advance();
 
-  // It has commands that could not run yet, through no fault of the client's.
+  // It has commands that could not run yet, because they wait for earlier replies, a pause or memory.
   bool stalled() const { return stall_ != Stall::kNone; }
 
-  // What it holds of ClientMemory's budget. Whoever changes that by much outside Advance calls Recount.
+  // Its use of ClientMemory's budget. Code that changes that use by much outside Advance must call Recount.
   const BufferBudget::Account& account() const { return account_; }
   void Recount();
 
   // Ends its transaction, subscriptions and tracking.
-  void LeaveEverything();
+  void ResetState();
 
-  // As if the client had gone without sending the commands that have yet to run.
-  void Dismiss();
+  // Drops the commands that have not run, and closes the connection once the pending replies are written.
+  void Drain();
 
   // These run no more commands, and close once the replies so far are written.
   void CloseAfterReplies();
@@ -134,8 +136,8 @@ class Session final : private Stream::Handler {
   // The client's line in CLIENT LIST.
   std::string Describe() const;
 
-  ClientChoices choices;
-  TrackingChoices tracking;
+  ClientOptions options;
+  TrackingOptions tracking;
   std::string library_name;
   std::string library_version;
 
@@ -143,10 +145,10 @@ class Session final : private Stream::Handler {
   // In the order in which a session goes through them.
   enum class Phase : uint8_t {
     kServing,
-    kInputEnded,  // what the client sent before it went still runs, as it would have if we had kept up with it
-    kDismissed,   // only a transaction that has begun to run goes on
-    kClosing,     // it waits for the replies so far, and writes them
-    kClosed,      // it waits for those replies only to drop them
+    kInputEnded,  // the client has closed its end, and the commands that it sent still run
+    kDraining,    // only a transaction that has begun to run goes on
+    kClosing,     // it waits for the pending replies, and writes them
+    kClosed,      // it waits for the pending replies, and drops them
   };
 
   // Why there may be commands that have not run.
@@ -166,10 +168,10 @@ class Session final : private Stream::Handler {
   bool FinishTransaction();
   bool RunBatch();
   bool MayRun(const Command* command);
-  bool TurnsAway(const RequestBatch& batch);
+  bool ClosesOnBadRequest(const RequestBatch& batch);
   bool MayRead();
-  bool WaitsForUs() const;
-  bool Clogged() const;
+  bool WaitsForServer() const;
+  bool PipelineBackedUp() const;
   void EnforceInputLimit();
   void EnforcePushLimit();
   void Trim();

@@ -30,7 +30,7 @@ void Transaction::Clear() {
 
 void Transaction::Open() {
   phase_ = Phase::kQueuing;
-  database_ = session_.choices.database;
+  database_ = session_.options.database;
   slot_ = watched_slot_;
 }
 
@@ -48,10 +48,11 @@ void Transaction::Queue(const Request& request) {
     queued_.Append(request.bytes);
     flags_ |= command.flags;
     node_steps_ += command.route != Route::kSession ? 1 : 0;
-    if (!front_end.group().facts().standalone) slot_ = Combine(slot_, NeededSlot(request, database_));
+    if (!front_end.group().server_info().standalone) slot_ = Combine(slot_, NeededSlot(request, database_));
   }
-  // These two run only after the node has answered, which is too late for the commands that go to the node.
-  if (TrackingChoices& tracking = session_.tracking; command.id == CommandId::kClientCaching) {
+  // CLIENT CACHING and SELECT run only after the node has answered, but they affect the commands that go to the node.
+  // So their effect on those is worked out here, as they are queued.
+  if (TrackingOptions& tracking = session_.tracking; command.id == CommandId::kClientCaching) {
     tracking.excepted |= tracking.opt_in ? EqualsIgnoreCase(request.args[2], "yes")
                                          : tracking.opt_out && EqualsIgnoreCase(request.args[2], "no");
   }
@@ -63,8 +64,8 @@ void Transaction::Queue(const Request& request) {
 
 void Transaction::Watch(const Request& request) {
   if (open()) return Refuse(request, Error::kWatchInMulti);
-  if (!session_.front_end().group().facts().standalone) {
-    const SlotNeed slot = Combine(watched_slot_, NeededSlot(request, session_.choices.database));
+  if (!session_.front_end().group().server_info().standalone) {
+    const SlotNeed slot = Combine(watched_slot_, NeededSlot(request, session_.options.database));
     if (slot == kManySlots) return Refuse(request, Error::kCrossSlot);
     watched_slot_ = slot;
   }
@@ -100,7 +101,7 @@ void Transaction::Exec(const Request& request) {
   if (has_own_steps) {
     phase_ = Phase::kSent;
     exec_ticket_ = session_.replies().tail();
-    session_.dispatcher().HoldBack();
+    session_.dispatcher().SetBarrier();
   }
   if (node_steps_ > 0 || watches_ > 0) {
     Send();
@@ -133,8 +134,9 @@ void Transaction::Send() {
     array.Bulk(queued_.view().substr(step.offset, step.size));
   }
   if (session_.auth().restricted())
-    array.Bulk((flags_ & kRunsScripts) != 0 ? std::string_view(session_.front_end().BadgeOf(session_.auth().user()))
-                                            : "");
+    array.Bulk((flags_ & kRunsScripts) != 0
+                   ? std::string_view(session_.front_end().SerializedRulesOf(session_.auth().user()))
+                   : "");
   backend.SubmitTransaction(session_, ParseWhole(packed.view(), words_), slot_);
   packed.Clear();
 }

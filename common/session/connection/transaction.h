@@ -26,7 +26,7 @@ class Transaction {
   size_t bytes() const { return queued_.size(); }
   size_t footprint() const { return queued_.footprint() + steps_.size() * sizeof(Step) + node_replies_.footprint(); }
 
-  // Those of its queued commands together.
+  // The union of the flags of the queued commands.
   uint32_t flags() const { return flags_; }
 
   void Open();
@@ -58,7 +58,7 @@ class Transaction {
     kQueuing,
     kFailed,     // it goes on queuing, but EXEC will be refused
     kSent,       // the node's reply is to be merged with those of the session's own steps
-    kFinishing,  // that is being done
+    kFinishing,  // the replies are being merged
   };
 
   struct Step {
@@ -66,7 +66,7 @@ class Transaction {
     int database;
     size_t offset;
     size_t size;
-    Error denial = Error::kNone;  // as EXEC found it, for one that needs a node
+    Error denial = Error::kNone;  // the ACL error at the time of EXEC, for a node's step
 
     bool goes_to_node() const { return command->route != Route::kSession && denial == Error::kNone; }
   };
@@ -79,7 +79,7 @@ class Transaction {
 
   Session& session_;
   Phase phase_ = Phase::kNone;
-  int database_ = 0;  // that of the next step
+  int database_ = 0;  // the database of the next step
   uint32_t flags_ = 0;
   SlotNeed slot_;
   Buffer queued_;

@@ -16,7 +16,7 @@
 namespace ringcache {
 
 struct Counters {
-  // The last place is for requests that name no command.
+  // The last element is for requests that name no command.
   using ByCommand = std::array<uint64_t, kCommandCount + 1>;
 
   ByCommand calls{};

@@ -9,11 +9,11 @@ namespace {
 constexpr std::string_view kReasonNames[] = {"", "command", "key", "channel", "auth"};
 constexpr std::string_view kReasonStats[] = {"", "cmd", "key", "channel", "auth"};
 
-// A denial is counted with one of the latest few entries, if that is the same and recent.
+// A denial that repeats one of this many latest entries is added to that entry's count, if the entry is recent.
 constexpr ptrdiff_t kEntriesCompared = 10;
 constexpr UnixMillis kSameWithinMillis = 60'000;
 
-// Whoever is refused chooses these texts.
+// The refused client controls these texts, so their length is limited.
 constexpr size_t kMostLoggedBytes = 1 << 10;
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace {
 constexpr Micros kSamplePeriod(250);
 constexpr int64_t kLongestStride = 1024;
 
-// Its place in Latency::kKinds.
+// Returns the index in Latency::kKinds.
 size_t LatencyKindOf(const Command& command) {
   if (command.Has(kRunsScripts)) return command.id == CommandId::kExec ? 3 : 2;
   return command.Has(kWrite) ? 1 : command.Has(kRead) ? 0 : 4;
@@ -26,7 +26,7 @@ bool Latency::Choose(const Command& command, Sample& sample, Instant now) {
   const auto gap = std::max(now - std::exchange(last_chosen_, now), Instant::duration(1));
   const int64_t wanted = std::min({int64_t{stride_} * kSamplePeriod / gap, 2 * int64_t{stride_}, kLongestStride});
   thread_local std::minstd_rand dice;
-  // Chance keeps it from falling into step with a pipeline's pattern.
+  // The stride is random, so that the samples do not line up with a repeating pattern in a pipeline.
   countdown_ = stride_ =
       static_cast<uint32_t>(std::max<int64_t>(1, wanted - static_cast<int64_t>(dice() % (wanted / 4 + 1))));
   return now - sample.began < kSamplePeriod;

@@ -1,7 +1,7 @@
 // Histograms of how long one event loop's clients wait for their replies.
 //
-// Looking at the clock costs a good part of a quick command. So every command is timed only while they come slowly.
-// Under load one is timed every 250 microseconds or so, and counts for those that were passed over.
+// Reading the clock is a large part of the cost of a quick command. So every command is timed only while the rate is
+// low. Under load one is timed about every 250 microseconds, and is weighted by the number that were skipped.
 #pragma once
 
 #include <array>
@@ -23,7 +23,7 @@ class Latency {
                                                        100'000, 250'000, 500'000, 1'000'000, 2'500'000, 5'000'000};
   static constexpr size_t kBuckets = kBoundMicros.size() + 1;
 
-  // A client has one at a time. Commands that are chosen while it is open share its time.
+  // A measurement in progress. A client has at most one, and commands that are chosen while it is open share its time.
   struct Sample {
     Instant began;
     std::array<uint32_t, kKinds.size()> weights{};
@@ -31,7 +31,7 @@ class Latency {
     bool open = false;
   };
 
-  // For each command. If it says so, Choose must follow.
+  // Call for each command. If it returns true, call Choose next.
   bool Due() { return --countdown_ == 0; }
 
   // Just before the command runs. Returns whether the sample should wait for its reply.
@@ -39,8 +39,8 @@ class Latency {
   void PassOver() { countdown_ = stride_; }
   void End(Sample& sample, Instant now);
 
-  // Once a second, so that a command after a burst does not count for many.
-  void Relax() { countdown_ = stride_ = 1; }
+  // Call once a second, so that a lone command after a burst does not get the burst's weight.
+  void ResetStride() { countdown_ = stride_ = 1; }
 
   // The stats are each bucket's own count, and a sum in microseconds.
   void Report(Stats& stats) const;

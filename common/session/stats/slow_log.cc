@@ -16,7 +16,7 @@ void SlowLog::Add(std::string_view words, int64_t micros, const Session* session
   entry.Integer(micros);
   entry.Raw(words);
   entry.Bulk(session != nullptr ? session->stream().remote().ToString() : "");
-  entry.Bulk(session != nullptr ? session->choices.name : "");
+  entry.Bulk(session != nullptr ? session->options.name : "");
   entries_.emplace_front(bytes.view());
   entries_.resize(std::min(entries_.size(), most_kept));
 }

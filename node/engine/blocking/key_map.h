@@ -1,5 +1,5 @@
-// Something kept about keys, which need not exist: their waiters, watchers or readers. It is looked up with the hash
-// that a write has at hand, and its memory counts against maxmemory.
+// A map from keys, which need not exist, to their waiters, watchers or readers. Lookups reuse the hash that a write has
+// already computed. Its memory counts against maxmemory.
 #pragma once
 
 #include <string>
@@ -12,12 +12,12 @@ namespace ringcache {
 template <class Value>
 class KeyMap {
  public:
-  // It stays where it is until it is erased.
+  // A node's address is stable until it is erased.
   struct Node : heap::Allocated {
     std::basic_string<char, std::char_traits<char>, heap::Allocator<char>> key;
     uint64_t hash = 0;
     SlotId slot = 0;
-    Node* namesake = nullptr;  // the same key in another slot
+    Node* same_key = nullptr;  // the same key in another slot
     Value value{};
   };
 
@@ -34,7 +34,7 @@ class KeyMap {
 
   Node* Find(SlotId slot, std::string_view key, uint64_t hash) const {
     Node* node = table_.Find(key, hash);
-    while (node != nullptr && node->slot != slot) node = node->namesake;
+    while (node != nullptr && node->slot != slot) node = node->same_key;
     return node;
   }
 
@@ -42,28 +42,36 @@ class KeyMap {
     const uint64_t hash = HashKey(key);
     if (Node* const found = Find(slot, key, hash)) return *found;
     Node* const node = new Node{{}, {key.begin(), key.end()}, hash, slot, table_.Find(key, hash)};
-    node->namesake != nullptr ? table_.Replace(hash, node->namesake, node) : table_.Insert(hash, node);
+    if (node->same_key != nullptr) {
+      table_.Replace(hash, node->same_key, node);
+    } else {
+      table_.Insert(hash, node);
+    }
     return *node;
   }
 
   void Erase(Node& node) {
     if (Node* before = table_.Find(node.key, node.hash); before != &node) {
-      while (before->namesake != &node) before = before->namesake;
-      before->namesake = node.namesake;
+      while (before->same_key != &node) before = before->same_key;
+      before->same_key = node.same_key;
     } else {
-      node.namesake != nullptr ? table_.Replace(node.hash, &node, node.namesake) : table_.Erase(node.hash, &node);
+      if (node.same_key != nullptr) {
+        table_.Replace(node.hash, &node, node.same_key);
+      } else {
+        table_.Erase(node.hash, &node);
+      }
     }
     delete &node;
   }
 
-  // It must not be empty.
+  // Returns a random node. The map must not be empty.
   Node& Pick(Random& random) const { return *table_.Pick(random); }
 
   // Calls visit(Node&) for those in the slots. It must not add or erase any.
   template <class Visit>
   void ForEachIn(std::span<const SlotRange> slots, Visit visit) const {
     table_.ForEach([&](Node* node) {
-      for (; node != nullptr; node = node->namesake) {
+      for (; node != nullptr; node = node->same_key) {
         if (std::ranges::any_of(slots, [&](const SlotRange& range) { return range.Contains(node->slot); }))
           visit(*node);
       }
@@ -73,7 +81,7 @@ class KeyMap {
   // As HashTable::DrainSome.
   bool FreeSome() {
     return table_.DrainSome([](Node* node) {
-      while (node != nullptr) delete std::exchange(node, node->namesake);
+      while (node != nullptr) delete std::exchange(node, node->same_key);
     });
   }
 

@@ -9,11 +9,11 @@ void KeyObservers::EndAllOf(OriginId origin) {
 }
 
 void KeyObservers::OnChange(const Cell& cell, const Change& change) {
-  // Such as a consumer group's bookkeeping.
+  // Ignore changes that have no event, such as a consumer group's bookkeeping.
   if (change.events.HasOnly(Event::kNone) && change.existed && cell.exists()) return;
   watches.OnChange(cell);
   waiters.OnChange(cell);
-  // A client that comes upon an expired key has not removed it, and must hear of it like the others.
+  // An expiry or eviction is not the doing of the client whose command triggered it, so that client is told as well.
   const bool unasked = change.events.Has(Event::kExpired) || change.events.Has(Event::kEvicted);
   const ClientKey writer = unasked ? ClientKey() : writer_;
   tracker.OnChange(cell.key(), cell.hash(), writer);
@@ -25,9 +25,9 @@ void KeyObservers::OnMiss(SlotId slot, std::string_view key) {
   if (notifier.on()) notifier.Notify(Event::kKeyMiss, slot, key);
 }
 
-void KeyObservers::OnWholesale(std::span<const SlotRange> slots) {
-  watches.OnWholesale(slots);
-  waiters.OnWholesale(slots);
+void KeyObservers::OnSlotsReplaced(std::span<const SlotRange> slots) {
+  watches.OnSlotsReplaced(slots);
+  waiters.OnSlotsReplaced(slots);
   tracker.InvalidateAll();
 }
 

@@ -1,4 +1,4 @@
-// Everyone who hears of changes to keys without asking: watchers, waiters, tracking clients and subscribers.
+// Passes each change of a key to its observers: watchers, waiters, tracking clients and subscribers.
 #pragma once
 
 #include "node/engine/blocking/notifier.h"
@@ -33,7 +33,7 @@ class KeyObservers final : private KeyspaceObserver {
   void OnChange(const Cell& cell, const Change& change) override;
   void OnLeaseEnded(const Cell& key) override { waiters.OnChange(key); }
   void OnMiss(SlotId slot, std::string_view key) override;
-  void OnWholesale(std::span<const SlotRange> slots) override;
+  void OnSlotsReplaced(std::span<const SlotRange> slots) override;
 
   ClientKey writer_;
   const Command* command_ = nullptr;

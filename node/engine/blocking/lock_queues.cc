@@ -4,7 +4,7 @@
 
 namespace ringcache {
 
-// It may have expired. Removing it would be a change, and only commands and the expirer make those.
+// Returns the entry even if it has expired. Only commands and the expirer may remove it, since that is a change.
 const Entry* LockQueues::EntryOf(const Node& node) const { return keyspace_.keys(node.slot).Find(node.key, node.hash); }
 
 bool LockQueues::IsPromised(SlotId table, std::string_view key) const {
@@ -23,7 +23,7 @@ LockQueues::Place LockQueues::Join(const Wait::Lock& lock, std::string_view key,
   Node& node = queues_.FindOrAdd(lock.table, key);
   Queue& queue = node.value;
   UnixMillis arrival = keyspace_.now() - static_cast<int64_t>(caller.waited);
-  // A clock that is set back lets nobody jump the queue.
+  // Keep the order of arrival even if the clock was set back.
   if (caller.waited == 0 && !queue.members.empty()) arrival = std::max(arrival, queue.members.rbegin()->first);
   const auto owner = lock.owner.empty() ? queue.owners.end() : queue.owners.emplace(lock.owner, caller.who);
   const Place place{&node, queue.members.emplace_hint(queue.members.end(), arrival, Member{caller.who, owner})};
@@ -38,7 +38,7 @@ void LockQueues::Leave(const Place& place) {
   if (queue.members.empty()) Settle(*place.queue);
 }
 
-// Gives a queue the alarm that its entry calls for, or removes it if it is empty. A marked one waits for Serve.
+// Sets the queue's alarm to its entry's deadline, or removes the queue if it is empty. A marked queue is left to Serve.
 void LockQueues::Settle(Node& node) {
   if (node.value.marked) return;
   if (node.value.members.empty()) {
@@ -66,7 +66,7 @@ void LockQueues::OnChange(const Cell& cell) {
   }
 }
 
-void LockQueues::OnWholesale(std::span<const SlotRange> slots) {
+void LockQueues::OnSlotsReplaced(std::span<const SlotRange> slots) {
   std::vector<SlotRange> tables(slots.begin(), slots.end());
   for (const SlotRange& range : slots) tables.push_back({LeasesOf(range.begin), LeasesOf(range.end)});
   queues_.ForEachIn(tables, [&](Node& node) { Mark(node); });
@@ -97,7 +97,7 @@ void LockQueues::ServeQueue(Queue& queue, const Attempt& attempt) {
     const Member first = queue.members.begin()->second;
     const std::string owner = first.owner != queue.owners.end() ? first.owner->first : std::string();
     if (!attempt(first.who)) return;
-    // An owner that gave up on a connection and asked again on another is in the queue twice, and must hear on both.
+    // An owner that gave up on one connection and asked again on another is queued twice, and must be answered on both.
     for (auto again = queue.owners.find(owner); again != queue.owners.end(); again = queue.owners.find(owner)) {
       if (!attempt(ClientKey(again->second))) break;
     }

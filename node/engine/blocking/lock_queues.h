@@ -1,6 +1,6 @@
-// The queues of clients that wait for a lock or a lease, which one holds at a time. Only the first in a queue is tried,
-// so a release does not go through those behind. A queue has one alarm, for when its entry runs out, since the expirer
-// may get there much later. Part of Waiters.
+// The queues of clients that wait for a lock or a lease, which has one owner at a time. Only the first in a queue is
+// tried, so a release costs the same however many wait. Each queue has an alarm for its entry's deadline, since the
+// expirer may reach the entry much later. Part of Waiters.
 #pragma once
 
 #include <functional>
@@ -21,14 +21,14 @@ class LockQueues final : public LockWaiters {
   using ByOwner = std::multimap<std::string, ClientKey>;
   struct Member {
     ClientKey who;
-    ByOwner::iterator owner;  // the end, if it has none
+    ByOwner::iterator owner;  // the end iterator if it names no owner
   };
   using ByArrival = std::multimap<UnixMillis, Member>;
   struct Queue {
     ByArrival members;
     ByOwner owners;
     UnixMillis alarm = kNoDeadline;
-    bool marked = false;  // and then it is kept, even if empty
+    bool marked = false;  // for Serve; a marked queue is kept even if empty
   };
   using Node = KeyMap<Queue>::Node;  // its slot is the entry's table
 
@@ -47,13 +47,13 @@ class LockQueues final : public LockWaiters {
   bool any_marked() const { return !marked_.empty(); }
   std::optional<UnixMillis> first_alarm() const;
 
-  // One who has waited on another node is placed by when it began there.
+  // A client that has already waited on another node is ordered by the time at which it began to wait there.
   Place Join(const Wait::Lock& lock, std::string_view key, const Caller& caller);
   void Leave(const Place& place);
 
   // These mark queues for Serve. MarkOneExpired marks one whose entry has run out, and returns whether there was one.
   void OnChange(const Cell& cell);
-  void OnWholesale(std::span<const SlotRange> slots);
+  void OnSlotsReplaced(std::span<const SlotRange> slots);
   bool MarkOneExpired(UnixMillis now);
 
   void Serve(const Attempt& attempt);

@@ -20,8 +20,8 @@ constexpr EventRow kEvents[] = {
 #undef EVENT
 };
 
-// The commands whose event is named after another.
-constexpr std::pair<CommandId, Event> kBorrowed[] = {
+// The commands whose event has the name of another command.
+constexpr std::pair<CommandId, Event> kEventAliases[] = {
     {CommandId::kBitField, Event::kSetBit},
     {CommandId::kBitOp, Event::kSet},
     {CommandId::kDecr, Event::kIncrBy},
@@ -44,7 +44,7 @@ Event EventOf(const Command& command) {
       events[row.index()] =
           static_cast<Event>(std::ranges::find(kEvents, name, &EventRow::name) - kEvents);  // or kNone
     }
-    for (const auto& [id, event] : kBorrowed) events[static_cast<size_t>(id)] = event;
+    for (const auto& [id, event] : kEventAliases) events[static_cast<size_t>(id)] = event;
     return events;
   }();
   return kByCommand[command.index()];

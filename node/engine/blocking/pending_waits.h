@@ -11,7 +11,7 @@ namespace ringcache {
 
 class PendingWaits {
  public:
-  // Writes the reply if it is time. If `due`, it must.
+  // Writes the reply if the wait is over. If `due` is true, it must write one.
   using Check = std::function<void(Reply&, bool due)>;
 
   explicit PendingWaits(Origins& origins) : origins_(origins) {}

@@ -2,9 +2,9 @@
 // sends the request again, to a replica that has already applied the pop. The replica must then give the same reply,
 // and not take a second item. So each reply is kept in an internal key, and is journaled with its pop.
 //
-// The router says when it has a reply, which is then forgotten. Those of a router that died expire. A large reply
-// expires long before the fact that there was one, and a request that comes in between is told that its outcome is
-// unknown. Routers give that answer themselves well before the fact expires: see link::kAnswersKept.
+// A reply is forgotten when the router acknowledges it, and expires if the router has died. A large reply expires long
+// before the record that the request was answered. A request that is sent again in between is told that its outcome is
+// unknown. Routers stop resending well before that record expires: see link::kAnswersKept.
 #pragma once
 
 #include <optional>
@@ -25,7 +25,7 @@ struct AnswerId {
 void RememberAnswer(Keyspace& keyspace, const AnswerId& id, std::string_view reply);
 void ForgetAnswer(Keyspace& keyspace, const AnswerId& id);
 
-// Nothing if the request has not been answered, and empty if it has but its reply is gone.
+// Returns nothing if the request has not been answered, and an empty string if it has but its reply has expired.
 std::optional<std::string_view> RecallAnswer(Keyspace& keyspace, const AnswerId& id);
 
 }  // namespace ringcache

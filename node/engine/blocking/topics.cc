@@ -52,7 +52,8 @@ size_t Topics::Publish(Topic kind, std::string_view channel, std::string_view me
   return receivers;
 }
 
-// The last name that is not after `rest` is either a prefix of it, or shows how much of it a prefix can still have.
+// Finds the subscribed prefixes of the key. The greatest name that sorts at or before `rest` is either a prefix of it,
+// or shares a start with it that bounds the length of any remaining prefix.
 void Topics::Broadcast(std::string_view key, const ClientKey& writer) {
   const ByName& prefixes = of(Topic::kKeyPrefix);
   std::string_view rest = key;

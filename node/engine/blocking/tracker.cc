@@ -17,7 +17,7 @@ void Tracker::Remember(std::string_view key, const ClientKey& reader) {
   if (!node.value.empty()) bytes_ -= BytesOf(node);
   node.value.insert(place, reader);
   bytes_ += BytesOf(node);
-  // At least as much goes as came. If the limit was lowered, ShrinkSome does the rest.
+  // Free at least as much as this call added. If the limit was lowered, ShrinkSome frees the rest.
   while (over_limit() && bytes_ >= bytes_before && !keys_.empty()) Invalidate(keys_.Pick(random_), {});
 }
 

@@ -1,8 +1,8 @@
 // Which clients have read which keys, for CLIENT TRACKING. As in Redis it goes by the key's name, whatever the
 // database. A change tells the key's readers once and forgets them.
 //
-// Memory is bounded by telling readers of random keys that those have changed. A client that has gone stays listed
-// until then, and the next to get its number may be told of a key that it never read, which is harmless.
+// Memory is bounded by invalidating random keys. A client that has gone stays listed until its keys are invalidated.
+// The next client to get its number may then be told of a key that it never read, which is harmless.
 #pragma once
 
 #include <vector>

@@ -18,7 +18,11 @@ void Waiters::Add(const Request& request, const Caller& caller, const Wait& wait
   const std::optional<UnixMillis> first_before = first_deadline();
   Waiter& waiter = waiters_[caller.who];
   waiter.caller = caller;
-  wait.words.empty() ? waiter.request.Assign(request.bytes) : waiter.request.AssignWords(wait.words);
+  if (wait.words.empty()) {
+    waiter.request.Assign(request.bytes);
+  } else {
+    waiter.request.AssignWords(wait.words);
+  }
   waiter.type = wait.type;
   waiter.wakes_on_removal = wait.wakes_on_removal;
   waiter.give_up = wait.give_up;
@@ -90,7 +94,7 @@ void Waiters::RejectUnserved() {
 }
 
 bool Waiters::TimeOutOne(UnixMillis now) {
-  // The clock is read in whole milliseconds, so only a later one is sure not to be early.
+  // The clock has whole milliseconds, so a waiter times out only once the clock is past its deadline, and never early.
   if (deadlines_.empty() || deadlines_.begin()->first >= now) return lock_queues_.MarkOneExpired(now);
   Unblock(ClientKey(deadlines_.begin()->second), link::Notice::kTimeOut);
   return true;
@@ -100,9 +104,9 @@ void Waiters::Mark(Node& node) {
   if (!std::exchange(node.value.marked, true)) marked_.push_back(&node);
 }
 
-void Waiters::OnWholesale(std::span<const SlotRange> slots) {
+void Waiters::OnSlotsReplaced(std::span<const SlotRange> slots) {
   queues_.ForEachIn(slots, [&](Node& node) { Mark(node); });
-  lock_queues_.OnWholesale(slots);
+  lock_queues_.OnSlotsReplaced(slots);
 }
 
 bool Waiters::ServeMarked() {

@@ -33,10 +33,10 @@ class Waiters {
   size_t size() const { return waiters_.size(); }
   const LockWaiters& lock_waiters() const { return lock_queues_; }
 
-  // Some could be served, but there was no room for their replies.
-  bool held_up() const { return !marked_.empty(); }
+  // Whether some waiters are ready, but there was no room for their replies.
+  bool waits_for_room() const { return !marked_.empty(); }
 
-  // Of a waiter, or of a lock or lease that one waits for.
+  // The earliest deadline of a waiter, or of a lock or lease that one waits for.
   std::optional<UnixMillis> first_deadline() const;
 
   // A client waits for one command at a time.
@@ -44,7 +44,7 @@ class Waiters {
   void Unblock(const ClientKey& client, link::Notice::What how);
   void EndAllOf(OriginId origin);
 
-  // Sends back those whose slots this node has stopped serving.
+  // Rejects the waiters whose slots this node has stopped serving, so that their routers send them elsewhere.
   void RejectUnserved();
 
   // Times out one whose deadline has passed, or marks a lock or lease that has run out. Returns whether it did.
@@ -55,7 +55,7 @@ class Waiters {
     lock_queues_.OnChange(cell);
     if (auto* const node = queues_.Find(cell.slot(), cell.key(), cell.hash())) Mark(*node);
   }
-  void OnWholesale(std::span<const SlotRange> slots);
+  void OnSlotsReplaced(std::span<const SlotRange> slots);
 
   // Serving one may mark more keys, which are served too. If an origin has no room for another reply, the rest stay
   // marked for the next call. Returns whether first_deadline() has come nearer, so that the timer must be set again.
@@ -66,7 +66,7 @@ class Waiters {
   struct Queue {
     std::list<Waiter*> waiters;
     size_t waking_on_removal = 0;
-    bool marked = false;  // and then it is kept, even if empty
+    bool marked = false;  // for Serve; a marked queue is kept even if empty
   };
   using Node = KeyMap<Queue>::Node;
 

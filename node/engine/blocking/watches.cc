@@ -6,7 +6,7 @@ void Watches::Watch(const Caller& caller, ArgList keys) {
   Watcher& watcher = watchers_[caller.who];
   ++watcher.commands;
   for (const std::string_view key : keys) {
-    // A key that has expired already goes now, so that its going is not taken for a change.
+    // Remove the key now if it has already expired, so that its removal does not later count as a change.
     keyspace_.Find(caller.slot, key, HashKey(key));
     Node& node = keys_.FindOrAdd(caller.slot, key);
     if (watcher.changes_seen.emplace(&node, node.value.changes).second) ++node.value.watchers;
@@ -18,7 +18,7 @@ bool Watches::End(const ClientKey& client, int64_t commands) {
   if (found == watchers_.end()) return commands == 0;
   bool unchanged = found->second.commands == commands;
   for (const auto& [node, seen] : found->second.changes_seen) {
-    // One that has expired since goes now, and that is a change.
+    // Remove the key now if it has expired since WATCH, which counts as a change.
     if (commands != 0) keyspace_.Find(node->slot, node->key, node->hash);
     unchanged &= node->value.changes == seen;
     if (--node->value.watchers == 0) keys_.Erase(*node);
@@ -40,7 +40,7 @@ void Watches::EndUnserved() {
   }
 }
 
-void Watches::OnWholesale(std::span<const SlotRange> slots) {
+void Watches::OnSlotsReplaced(std::span<const SlotRange> slots) {
   keys_.ForEachIn(slots, [&](Node& node) {
     if (keyspace_.keys(node.slot).Find(node.key, node.hash) != nullptr) ++node.value.changes;
   });

@@ -22,14 +22,14 @@ class Watches {
   bool End(const ClientKey& client, int64_t commands = 0);
   void EndAllOf(OriginId origin);
 
-  // Of the slots that this node has stopped serving. Their transactions then fail, wherever they run.
+  // Ends the watches in slots that this node has stopped serving. Their transactions then fail, wherever they run.
   void EndUnserved();
 
   void OnChange(const Cell& cell) {
     if (keys_.empty()) return;
     if (auto* const node = keys_.Find(cell.slot(), cell.key(), cell.hash())) ++node->value.changes;
   }
-  void OnWholesale(std::span<const SlotRange> slots);
+  void OnSlotsReplaced(std::span<const SlotRange> slots);
 
  private:
   struct Watched {

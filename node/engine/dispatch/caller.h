@@ -1,4 +1,4 @@
-// Whom the engine runs a command for.
+// The client and the request on whose behalf the engine runs a command.
 #pragma once
 
 #include <compare>

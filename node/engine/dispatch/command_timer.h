@@ -21,7 +21,7 @@ class CommandTimer {
   // Negative for no slow log.
   void set_slow_micros(int64_t micros);
 
-  // The time until now belongs to no command.
+  // Starts the measurement afresh, so that the time until now is charged to no command.
   void Restart() { last_ticks_ = Ticks(); }
 
   // Returns how many calls this one stands for, or 0 if it is not timed.
@@ -35,7 +35,8 @@ class CommandTimer {
     return quick ? kSampled : 1;
   }
 
-  // One that was not timed and had a large reply after all is charged for the few small ones before it too.
+  // A command that was not sampled but turns out to have a large reply is timed after all. Its time then includes that
+  // of the few small commands before it.
   void Stop(const Request& request, const ClientKey& client, int weight, size_t reply_size) {
     if (weight != 0 || reply_size > kSmallBytes) Count(request, client, std::max(weight, 1));
   }

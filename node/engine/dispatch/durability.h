@@ -14,10 +14,11 @@ class Durability {
  public:
   virtual ~Durability() = default;
 
-  // Before a write of about `bytes`, with that many recorded and not yet in a closed record.
+  // Call before a write, to check that the log has room. `bytes` is the write's approximate size plus that of the open
+  // record.
   Status Admit(size_t bytes) { return bytes < room_ ? Status() : AdmitSlowly(bytes); }
 
-  // As Disk's. There is no number without persistence.
+  // See Disk::RequestSnapshot. Returns nothing if persistence is off.
   virtual std::optional<uint64_t> RequestSnapshot() = 0;
   virtual std::optional<bool> SnapshotOutcome(uint64_t number) const = 0;
   virtual UnixMillis last_save() const = 0;

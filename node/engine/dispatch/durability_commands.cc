@@ -1,4 +1,4 @@
-// SAVE and its like, and WAIT.
+// SAVE and its related commands, and WAIT.
 #include "node/engine/dispatch/engine_call.h"
 
 namespace ringcache::engine_commands {
@@ -10,7 +10,7 @@ Status StartSnapshot(EngineCall& call, std::string_view answer) {
 
 }  // namespace
 
-// SCHEDULE is what it does anyway.
+// SCHEDULE is accepted and ignored, since the snapshot is always scheduled.
 Status BgSave(EngineCall& call) {
   call.args.Take("schedule");
   RETURN_IF_ERROR(call.args.Finish());
@@ -28,8 +28,13 @@ Status Save(EngineCall& call) {
   if (!number) return Error::kPersistenceOff;
   call.engine.pending_waits().Add(call.caller, INT64_MAX, [&durability, number](Reply& reply, bool due) {
     const auto succeeded = durability.SnapshotOutcome(*number);
-    if (succeeded || due)
-      succeeded ? (*succeeded ? reply.Ok() : reply.Fail(Error::kSaveFailed)) : reply.Fail(Error::kUnblocked);
+    if (!succeeded) {
+      if (due) reply.Fail(Error::kUnblocked);
+    } else if (*succeeded) {
+      reply.Ok();
+    } else {
+      reply.Fail(Error::kSaveFailed);
+    }
   });
   return {};
 }

@@ -32,10 +32,10 @@ constexpr auto kEngineHandlers = [] {
 
 KeyspaceHandler KeyspaceHandlerOf(const Command& command) { return kKeyspaceHandlers[command.index()]; }
 
-Engine::Engine(const Clock& clock, bool standalone, std::function<void()> wake)
+Engine::Engine(const Clock& clock, bool standalone, std::function<void()> request_upkeep)
     : clock_(clock),
       standalone_(standalone),
-      wake_(std::move(wake)),
+      request_upkeep_(std::move(request_upkeep)),
       observers_(keyspace_, origins_, [this](const Request& request, const Caller& caller, Reply& reply) {
         Wait again;
         Dispatch(request, caller, Nesting::kTop, reply, &again);
@@ -78,11 +78,11 @@ void Engine::Remove(OriginId origin) {
   observers_.EndAllOf(origin);
 }
 
-void Engine::Wake() {
-  if (!std::exchange(awake_, true)) wake_();
+void Engine::RequestUpkeep() {
+  if (!std::exchange(upkeep_pending_, true)) request_upkeep_();
 }
 
-void Engine::AnnounceAll(const Request& request, SlotId slot, std::string_view member) {
+void Engine::PrefetchAll(const Request& request, SlotId slot, std::string_view member) {
   size_t left = slot < kSlotCount || slot == kManySlots ? Prefetcher::kCapacity : 0;
   request.command->keys.ForEach(request.args, [&](std::string_view key, const KeyRun&) {
     if (left == 0) return;
@@ -91,9 +91,9 @@ void Engine::AnnounceAll(const Request& request, SlotId slot, std::string_view m
   });
 }
 
-void Engine::Foresee(const Request& request, SlotId slot) {
+void Engine::PrefetchEarly(const Request& request, SlotId slot) {
   if (request.command == nullptr || !request.command->Takes(request.args.size())) return;
-  AnnounceAll(request, slot, {});
+  PrefetchAll(request, slot, {});
   prefetcher_.Start();
 }
 
@@ -142,14 +142,14 @@ Engine::Outcome Engine::ExecuteUnusual(const Request& request, const Caller& cal
   if (command.Has(kRunsScripts)) {
     journal_.BeginScript();
     if (scripts_.Start(request, caller, reply)) return Outcome::kAnswered;
-    Wake();
+    RequestUpkeep();
     return Outcome::kSuspended;
   }
   Wait wait;
   Dispatch(request, caller, Nesting::kTop, reply, &wait);
   if (reply.size() != 0 || reply.needed() != 0) return Outcome::kAnswered;
   if (pending_waits_.Has(caller.who)) {
-    Wake();
+    RequestUpkeep();
     return Outcome::kWaiting;
   }
   if (!wait.words.empty() && !standalone_) {
@@ -220,7 +220,7 @@ void Engine::Record(const Request& request, const Caller& caller) {
   journal_.RecordCommand(caller.slot, request.args, flags);
 }
 
-// With no journal too, since a router also sends a request again when only its link was cut.
+// This is needed even with no journal, since a router also resends a request when only its link was cut.
 void Engine::Remember(const Request& request, const Caller& caller, std::string_view reply) {
   if (reply.empty() || standalone_ || !MayBlock(request)) return;
   if (const Origin* const origin = origins_.Find(caller.who.origin))
@@ -240,22 +240,22 @@ bool Engine::Maintain(Micros slice) {
     while (observers_.waiters.TimeOutOne(now) && SteadyNow() < end) {
     }
     scripts_.Resume();
-    awake_ = true;
+    upkeep_pending_ = true;
   } else {
     keyspace_.set_now(now);
     activity_.FollowClock();
     script_memory_.CountRetained();
     peak_memory_ = std::max(peak_memory_, memory_.used());
     do {
-      awake_ = observers_.waiters.TimeOutOne(now);
-      awake_ |= expirer_.ExpireSome();
-      awake_ |= observers_.tracker.ShrinkSome();
-      awake_ |= memory_.RelieveSome();
-    } while (awake_ && SteadyNow() < end);
+      upkeep_pending_ = observers_.waiters.TimeOutOne(now);
+      upkeep_pending_ |= expirer_.ExpireSome();
+      upkeep_pending_ |= observers_.tracker.ShrinkSome();
+      upkeep_pending_ |= memory_.RelieveSome();
+    } while (upkeep_pending_ && SteadyNow() < end);
     timer_.Restart();
   }
   FollowUp();
-  return awake_;
+  return upkeep_pending_;
 }
 
 Millis Engine::TimeToNextUpkeep() const {

@@ -37,8 +37,8 @@ class Engine {
   };
   enum class Nesting : uint8_t { kTop, kInTransaction, kInScript };
 
-  // `wake` asks for Maintain to be called soon, and not only every kUpkeepPeriod.
-  Engine(const Clock& clock, bool standalone, std::function<void()> wake);
+  // `request_upkeep` asks for Maintain to be called soon, and not only every kUpkeepPeriod.
+  Engine(const Clock& clock, bool standalone, std::function<void()> request_upkeep);
 
   void Configure(const Settings& settings);
   bool standalone() const { return standalone_; }
@@ -81,18 +81,18 @@ class Engine {
   OriginId Add(Origin& origin);
   void Remove(OriginId origin);
 
-  // A batch is announced request by request, begun, and then executed. Announcing only makes it faster.
+  // For each batch, call Prefetch for every request, then BeginBatch, and then Execute. Prefetch is optional.
   // The commands of a batch all see the time at which it began.
-  void Announce(const Request& request, SlotId slot) {
+  void Prefetch(const Request& request, SlotId slot) {
     const Command* const command = request.command;
     if (command == nullptr || !command->Takes(request.args.size())) return;
-    if (!command->keys.single() || slot >= kSlotCount) return AnnounceAll(request, slot, MemberOf(request));
+    if (!command->keys.single() || slot >= kSlotCount) return PrefetchAll(request, slot, MemberOf(request));
     prefetcher_.Add(keyspace_.keys(slot), request.args[command->keys.first()], MemberOf(request));
   }
   void BeginBatch();
 
-  // Starts fetching for a request of a later batch. It keeps nothing of the request.
-  void Foresee(const Request& request, SlotId slot);
+  // Starts to prefetch the keys of a request that will run in a later batch. It keeps no reference to the request.
+  void PrefetchEarly(const Request& request, SlotId slot);
 
   // Whether it is a request for Execute. A packed EXEC has more words than a client's.
   static bool Runs(const Request& request) {
@@ -101,21 +101,21 @@ class Engine {
            (command->Takes(request.args.size()) || command->id == CommandId::kExec);
   }
 
-  // FollowUp must come next, once the reply is in its place.
+  // Call FollowUp next, once the reply has been queued.
   Outcome Execute(const Request& request, const Caller& caller, Reply& reply);
 
-  // Likewise, for when the budget is tight. A read runs only if its reply fits. Nobody can tell the size of any other
-  // reply before it is too late, so those wait only while the budget is full.
+  // Like Execute, for when the budget is tight. A read runs only if its reply fits. The size of any other reply is
+  // known only after the command has had its effect, so those commands wait only while the budget is full.
   Outcome ExecuteWithin(const BufferBudget& budget, const BufferBudget::Account* account, const Request& request,
                         const Caller& caller, Reply& reply);
 
   // Serves the waiters that the command has made ready, and delivers its events.
   void FollowUp() {
     if (scripts_.busy() == Error::kNone && observers_.waiters.Serve()) [[unlikely]]
-      Wake();
+      RequestUpkeep();
     origins_.DeliverEvents();
     if (!keyspace_.reaper().empty()) [[unlikely]]
-      Wake();
+      RequestUpkeep();
   }
 
   void OnNotice(const ClientKey& client, link::Notice::What notice);
@@ -136,16 +136,16 @@ class Engine {
     const size_t at = request.command->keys.member < 0 ? request.args.size() - 1 : request.command->keys.member;
     return at != 0 && at < request.args.size() ? request.args[at] : std::string_view();
   }
-  void AnnounceAll(const Request& request, SlotId slot, std::string_view member);
+  void PrefetchAll(const Request& request, SlotId slot, std::string_view member);
   Outcome ExecuteUnusual(const Request& request, const Caller& caller, Reply& reply);
   void Record(const Request& request, const Caller& caller);
   void Remember(const Request& request, const Caller& caller, std::string_view reply);
-  void Wake();
+  void RequestUpkeep();
 
   const Clock& clock_;
   bool standalone_;
-  std::function<void()> wake_;
-  bool awake_ = false;
+  std::function<void()> request_upkeep_;
+  bool upkeep_pending_ = false;
   Keyspace keyspace_;
   MemoryLimit memory_{keyspace_};
   Expirer expirer_{keyspace_};

@@ -12,7 +12,7 @@ struct EngineCall : Call {
   const Request& request;
 };
 
-// Null for a command that needs more than keys. The others are all that a journal holds.
+// A handler that needs only the keyspace. It is null for other commands, and those never appear in a journal.
 using KeyspaceHandler = Status (*)(Call&);
 KeyspaceHandler KeyspaceHandlerOf(const Command& command);
 

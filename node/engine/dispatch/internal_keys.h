@@ -10,14 +10,14 @@
 
 namespace ringcache {
 
-// The first bytes of their names.
+// Each value is the first byte of the names of its kind.
 enum class InternalKey : char { kAnswer = 'a', kLargeAnswer = 'A', kFunctions = 'f', kFlush = 'F', kScript = 's' };
 
 class InternalKeys {
  public:
   InternalKeys(Keyspace& keyspace, SlotId slot) : table_(keyspace, InternalKeysOf(slot), false) {}
 
-  // It lasts until the next change.
+  // The view is valid until the next change.
   std::optional<std::string_view> Find(InternalKey kind, std::string_view name = {}) const {
     return table_.Peek<String>(NameOf(kind, name))->Find();
   }
@@ -30,7 +30,7 @@ class InternalKeys {
     table_.Edit<AnyType>(NameOf(kind, name)).MutateKey().Remove();
   }
 
-  // Calls visit(name, text), which must change none.
+  // Calls visit(name, text), which must not change any internal key.
   template <class Visit>
   void ForEach(InternalKey kind, Visit visit) const {
     table_.keyspace().keys(table_.slot()).ForEach([&](Entry* entry) {

@@ -22,16 +22,17 @@ class Origin {
   // For a waiting request whose slot has gone elsewhere.
   virtual void Reject(uint32_t /*client*/, uint32_t /*ticket*/) {}
 
-  // Whole frames, from link::Kind::kMessage on. Called only between commands.
+  // Takes complete event frames, whose kinds are link::Kind::kMessage or higher. Called only between commands.
   virtual void DeliverEvents(std::string_view frames) = 0;
 
   // A frame about the script library. It may come in the middle of a command, and must arrive before that one's reply.
   virtual void DeliverLibraryFrame(std::string_view /*frame*/) {}
 
-  // While it has none, its blocked clients are not served. It calls Engine::FollowUp when that has passed.
+  // While this is false, the origin's blocked clients are not served. The origin calls Engine::FollowUp once it has
+  // room again.
   virtual bool HasRoomForReplies() const { return true; }
 
-  // The same on every node, and across its connections. 0 if it never sends a request twice.
+  // An id that is the same on every node and across reconnections. 0 for an origin that never sends a request twice.
   virtual uint64_t lasting_id() const { return 0; }
 };
 

@@ -46,7 +46,7 @@ Status Exec(EngineCall& call) {
       caller.slot = PinnedSlot(static_cast<int>(database));
     Reply element = call.reply.Element();
     call.engine.Dispatch(ParseWhole(steps[i + 1], words), caller, Engine::Nesting::kInTransaction, element);
-    // What was written is lost anyway, and the steps must all run.
+    // A reply that is too big will be discarded, but the remaining steps must still run. So stop it from growing.
     if (call.reply.too_big()) call.reply.Cut(kMaxReplySize + 1);
   }
   call.memory.set_in_transaction(false);

@@ -88,7 +88,7 @@ void Replayer::Prepare(const Effect& effect) {
       IsHidden(effect.table)) {
     FieldReader::Fail();
   }
-  engine_.Announce({step.command, words}, effect.table);
+  engine_.Prefetch({step.command, words}, effect.table);
 }
 
 inline void Replayer::Run(const Step& step) {

@@ -121,7 +121,7 @@ ScriptIndex::Evict ScriptLibrary::EraseStored() const {
   return [this](const std::string& sha) { stored_.Erase(InternalKey::kScript, sha); };
 }
 
-// Routers hear of a script that was stored before too, since one of them is waiting for that or has dropped it.
+// Routers are told even if the script was already stored, since the sender awaits the confirmation or has evicted it.
 void ScriptLibrary::Store(const std::string& sha, std::string_view body, bool loaded) {
   if (index_.Add(sha, body.size(), loaded, EraseStored()))
     stored_.Put(InternalKey::kScript, sha, (loaded ? '\1' : '\0') + std::string(body));

@@ -27,11 +27,11 @@ class ScriptLibrary {
   bool is_home() const { return keyspace_.Serves(kFunctionsSlot); }
   uint64_t flushed_at() const { return state_.flushed_at; }
 
-  // Takes up a version that a router or the internal keys have, if it is newer. This may be called while a script is
-  // suspended, so the interpreter follows only in Current.
+  // Adopts a version from a router or from the internal keys, if it is newer. This may be called while a script is
+  // suspended, so the interpreter is not updated until Current is called.
   void Follow(const link::Library& state, std::string_view sources);
 
-  // The interpreter, brought up to date. This and the next four are not for while a script is suspended.
+  // Returns the interpreter, brought up to date. Do not call this or the next four while a script is suspended.
   Interpreter& Current();
 
   // For EVAL and SCRIPT LOAD. If the script does not compile, writes why and returns null.
@@ -44,13 +44,13 @@ class ScriptLibrary {
   // Compiles the scripts that came with a link::Reissue.
   void Supply(std::string_view bodies);
 
-  // Away from the home: has the origin pass on a script that it sent with EVAL, unless it was asked to before.
+  // On a node other than the home: asks the origin to pass a script from EVAL on to the home, once for each origin.
   void Offer(OriginId origin, const std::string& sha, std::string_view body);
 
-  // What a router must know when its link is new.
+  // Sends the library's state to a router whose link is new.
   void Tell(Origin& origin) const;
 
-  // The rest is for the home. The versions of a later term are above all those of an earlier one.
+  // The remaining methods are only for the home. The versions of a later term are above all those of an earlier one.
   void BecomeHome(uint64_t term);
   const ScriptIndex& index() const { return index_; }
   void Store(const std::string& sha, std::string_view body, bool loaded);

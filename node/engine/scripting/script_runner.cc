@@ -10,9 +10,9 @@ namespace ringcache {
 namespace {
 
 constexpr Millis kSlice(2);
-constexpr size_t kMostBadgeBytes = 1 << 20;
+constexpr size_t kMostCachedUserBytes = 1 << 20;
 
-// Of one run, for ACL LOG. They wait in memory until it ends.
+// The most denials that one run reports to ACL LOG. They are buffered until the run ends.
 constexpr int kMostDenialsTold = 100;
 constexpr size_t kMostDeniedBytes = 1 << 10;
 
@@ -34,7 +34,7 @@ ScriptRunner::~ScriptRunner() {
 bool ScriptRunner::Start(const Request& request, const Caller& caller, Reply& reply) {
   user_ = nullptr;
   if ((caller.flags & link::kRestricted) != 0 && request.args.size() > 1) [[unlikely]] {
-    TakeBadge(request);
+    LoadUserRules(request);
     if (!Engine::Runs(request_.get())) {
       engine_.script_memory().End();
       reply.Fail(Error::kArity, request.command->name);
@@ -51,16 +51,16 @@ bool ScriptRunner::Start(const Request& request, const Caller& caller, Reply& re
   return true;
 }
 
-void ScriptRunner::TakeBadge(const Request& request) {
-  const std::string_view badge = request.args.back();
-  auto known = users_.find(badge);
+void ScriptRunner::LoadUserRules(const Request& request) {
+  const std::string_view serialized = request.args.back();
+  auto known = users_.find(serialized);
   if (known == users_.end()) {
-    if (users_bytes_ > kMostBadgeBytes) {
+    if (users_bytes_ > kMostCachedUserBytes) {
       users_.clear();
       users_bytes_ = 0;
     }
-    users_bytes_ += badge.size() + sizeof(User) + sizeof(Selector);
-    known = users_.emplace(badge, User::FromBadge(badge)).first;
+    users_bytes_ += serialized.size() + sizeof(User) + sizeof(Selector);
+    known = users_.emplace(serialized, User::FromSerializedRules(serialized)).first;
   }
   user_ = &known->second;
   AppendWithoutLastWord(request, reply_);
@@ -99,7 +99,7 @@ Status ScriptRunner::RunProgram(const Program& program, ArgList keys, ArgList ar
 
 bool ScriptRunner::Continue() {
   const Instant now = SteadyNow();
-  // Not at its start, so that most short scripts never read the clock.
+  // The start time is taken at the first check, so that most short scripts never read the clock.
   if (run_.began == Instant()) run_.began = now;
   if (busy_ == Error::kNone && (busy_threshold_.count() == 0 || now - run_.began < busy_threshold_)) return true;
   if (busy_ == Error::kNone)

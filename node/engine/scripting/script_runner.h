@@ -1,6 +1,6 @@
-// Runs the requests that may hold a script: on a fiber, from a copy of the request and into a buffer of its own. So one
-// that passes the time limit can simply stop halfway and return to the event loop, which answers BUSY and SCRIPT KILL
-// in between its slices. Nothing else touches a key until it ends, and the time that it sees stands still.
+// Runs the requests that may contain a script. Each runs on a fiber, from a copy of the request and into a reply buffer
+// of its own. So a script that passes the time limit can be suspended, and the event loop answers BUSY and SCRIPT KILL
+// between its slices. Nothing else touches a key until it ends, and the clock that it sees does not advance.
 #pragma once
 
 #include <map>
@@ -31,7 +31,7 @@ class ScriptRunner final : private ScriptHost {
   // Whether the suspended script has written, so that Kill is refused.
   bool unkillable() const { return busy_ != Error::kNone && run_.wrote; }
 
-  // Returns false if it is suspended. Resume then goes on for a slice, and delivers the reply in the end.
+  // Returns false if the script was suspended. Each Resume then runs it for one slice, and the last delivers the reply.
   bool Start(const Request& request, const Caller& caller, Reply& reply);
   void Resume();
 
@@ -61,7 +61,7 @@ class ScriptRunner final : private ScriptHost {
   std::optional<bool> MayCall(ArgList words) override;
   bool Continue() override;
   Status CallChecked(const Request& request, Reply& reply);
-  void TakeBadge(const Request& request);
+  void LoadUserRules(const Request& request);
   void Deny(const Denial& denial, Reply& reply);
   Status Select(std::string_view number, Reply& reply);
 
@@ -71,7 +71,7 @@ class ScriptRunner final : private ScriptHost {
   StoredRequest request_;
   Caller caller_;
   const User* user_ = nullptr;                      // null if the caller may do everything
-  std::map<std::string, User, std::less<>> users_;  // by badge
+  std::map<std::string, User, std::less<>> users_;  // by their serialized rules
   size_t users_bytes_ = 0;
   Buffer reply_;
   Run run_;

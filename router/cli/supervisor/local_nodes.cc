@@ -47,18 +47,18 @@ void LocalNodes::Follow(const ClusterStatus& status) {
   }
   for (size_t usable = CountUsable(status); usable < wanted; ++usable) Start(++last_number_, wanted);
 
-  nodes_.remove_if([&](Node& node) { return node.dismissed && Release(node); });
+  nodes_.remove_if([&](Node& node) { return node.removed && Release(node); });
   if (!status.settled()) return;
   for (Node& node : nodes_) {
-    if (node.dismissed || node.id.empty() || map.ShardOf(node.id) != nullptr) continue;
-    node.dismissed = true;
+    if (node.removed || node.id.empty() || map.ShardOf(node.id) != nullptr) continue;
+    node.removed = true;
     node.process.AskToStop();
   }
 }
 
 void LocalNodes::ForEachWanted(const std::function<void(ChildProcess&)>& visit) {
   for (Node& node : nodes_) {
-    if (!node.dismissed) visit(node.process);
+    if (!node.removed) visit(node.process);
   }
 }
 
@@ -89,7 +89,7 @@ void LocalNodes::Start(int64_t number, size_t among) {
 size_t LocalNodes::CountUsable(const ClusterStatus& status) const {
   const size_t ours = std::ranges::count_if(nodes_, [&](const Node& node) {
     const Member* const member = status.map.FindNode(node.id);
-    return !node.dismissed && (member == nullptr || !member->draining);
+    return !node.removed && (member == nullptr || !member->draining);
   });
   return ours + std::ranges::count_if(status.map.nodes, [&](const Member& member) {
            return !member.draining && status.nodes.contains(member.id) &&
@@ -105,7 +105,7 @@ bool LocalNodes::Release(Node& node) {
     const ClusterMap map = admin_.Status().map;
     if (map.ShardOf(node.id) != nullptr) {
       // It was given work just as we stopped it.
-      node.dismissed = false;
+      node.removed = false;
       return false;
     }
     v1::ForgetRequest request;

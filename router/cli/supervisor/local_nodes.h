@@ -34,7 +34,7 @@ class LocalNodes {
     std::filesystem::path directory;
     ChildProcess process;
     std::string id;  // once it has joined
-    bool dismissed = false;
+    bool removed = false;
   };
 
   void Resume(size_t wanted);

@@ -89,8 +89,8 @@ Verdict ResetShard(Invocation& call) {
   request.set_shard(shard.id);
   request.set_keep_stale(call.options.Switch("keep-stale"));
   request.set_dry_run(true);
-  const std::vector<std::string> foreseen = call.admin.Change(request).notes;
-  call.report.Tell("plan", foreseen, Tone::kWarning);
+  const std::vector<std::string> planned = call.admin.Change(request).notes;
+  call.report.Tell("plan", planned, Tone::kWarning);
   if (call.options.Switch(kDryRunOption.name)) {
     call.report.Say("This was a dry run, and nothing was changed.");
     return Verdict::kFine;
@@ -98,7 +98,7 @@ Verdict ResetShard(Invocation& call) {
   call.Confirm(fmt::format("Give up for good what only the lost nodes of shard {} have?", shard.id));
   request.set_dry_run(false);
   ClusterChange change = call.admin.Change(request);
-  if (change.notes == foreseen) change.notes.clear();
+  if (change.notes == planned) change.notes.clear();
   return AwaitNewPrimary(call, progress, change, shard, false);
 }
 

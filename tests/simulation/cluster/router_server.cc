@@ -31,8 +31,10 @@ class RouterServer::Instance final : private ControlPlane {
           store_.Watch([&loop, &router](const MapPointer& map) { loop.Post([&router, map] { router.Follow(map); }); }));
     }
     subscriptions_.push_back(store_.Watch([this](const MapPointer& map) { feed_.Publish(map); }));
-    const Member self{
-        .id = group_.facts().RouterId(), .incarnation = SecureRandom(), .address = address, .admin_address = address};
+    const Member self{.id = group_.server_info().RouterId(),
+                      .incarnation = SecureRandom(),
+                      .address = address,
+                      .admin_address = address};
     controller_.emplace(cluster, store_, self);
   }
 
@@ -46,7 +48,7 @@ class RouterServer::Instance final : private ControlPlane {
     changed_.Wait([&] { return stopping_; });
     loops_.front().Post([this] {
       listener_.reset();
-      group_.Dismiss([process = CurrentProcess()] { process->End(); });
+      group_.Drain([process = CurrentProcess()] { process->End(); });
     });
     Sleep(2s);
   }
@@ -60,7 +62,13 @@ class RouterServer::Instance final : private ControlPlane {
     const auto with_node = [&](const ClusterMap& map) { return out.cancelled() ? map : WithNode(map, node); };
     // A process that was in the map and no longer is has been replaced. It is sent the map, and stops when it sees
     // that.
-    const auto register_node = [&] { admitted ? void(store_.Load()) : void(ChangeMap(store_, with_node)); };
+    const auto register_node = [&] {
+      if (admitted) {
+        store_.Load();
+      } else {
+        ChangeMap(store_, with_node);
+      }
+    };
     const Member* const listed = store_.Latest()->FindNode(node.id);
     if ((listed != nullptr && listed->incarnation == node.incarnation) || TryStore(register_node)) feed_.Serve(out);
   }

@@ -15,9 +15,9 @@ SimulatedController::SimulatedController(Cluster& cluster, MapStore& store, Memb
       self_(std::move(self)),
       subscription_(store.Watch([this](const MapPointer&) { OnNews(); })) {
   Spawn(*CurrentProcess(), [this] { DecideForever(); });
-  while (!TryStore([&] { AnswerRollCall(true); })) Sleep(100ms);
+  while (!TryStore([&] { RenewPresence(true); })) Sleep(100ms);
   Spawn(*CurrentProcess(), [this] {
-    for (;; Sleep(500ms)) TryStore([&] { AnswerRollCall(false); });
+    for (;; Sleep(500ms)) TryStore([&] { RenewPresence(false); });
   });
 }
 
@@ -35,10 +35,10 @@ void SimulatedController::Request(const std::function<void(MapDraft&)>& edit) {
   });
 }
 
-void SimulatedController::AnswerRollCall(bool starting) {
+void SimulatedController::RenewPresence(bool starting) {
   while (true) {
     const MapPointer map = store_.Latest();
-    const std::set<std::string> present = store_.RollCall(self_.id);
+    const std::set<std::string> present = store_.Heartbeat(self_.id);
     ClusterMap next = WithRoutersPresent(starting ? WithRouter(*map, self_) : *map, self_, present);
     if (next.routers == map->routers) return;
     ++next.epoch;

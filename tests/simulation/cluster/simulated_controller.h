@@ -1,5 +1,5 @@
 // Runs the real Decide in a router. It stands in for the threads and the gRPC of Controller, NodeWatch and
-// RouterRegistry: it watches the nodes, decides whenever there is news, stores the result, and answers the roll call.
+// RouterRegistry: it watches the nodes, decides whenever there is news, stores the result, and sends heartbeats.
 #pragma once
 
 #include <string>
@@ -20,7 +20,7 @@ class SimulatedController {
   void Request(const std::function<void(MapDraft&)>& edit);
 
  private:
-  void AnswerRollCall(bool starting);
+  void RenewPresence(bool starting);
   void DecideForever();
   void WatchNewNodes(const ClusterMap& map);
   void Watch(const Member& node);

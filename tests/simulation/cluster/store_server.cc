@@ -43,7 +43,7 @@ bool StoreClient::CompareAndSwap(const MapPointer& next) {
   return stored == next;
 }
 
-std::set<std::string> StoreClient::RollCall(const std::string& router_id) {
+std::set<std::string> StoreClient::Heartbeat(const std::string& router_id) {
   return Request<std::set<std::string>>([&server = server_, router_id] {
     server.routers_heard[router_id] = Now();
     std::set<std::string> present;

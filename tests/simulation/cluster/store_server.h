@@ -15,7 +15,7 @@ namespace ringcache::simulation {
 struct StoreServer {
   Machine& machine = Process::Start(AddMachine("store")).machine();
   MapFeed map;
-  std::map<std::string, Duration> routers_heard;  // when each last answered the roll call
+  std::map<std::string, Duration> routers_heard;  // when each last sent a heartbeat
   int refusals = 0;                               // faults under way that make it refuse writes, as a full quota does
   std::function<void()> on_change;
 };
@@ -27,7 +27,7 @@ class StoreClient final : public MapStore {
 
   MapPointer Load() override;
   bool CompareAndSwap(const MapPointer& next) override;
-  std::set<std::string> RollCall(const std::string& router_id) override;
+  std::set<std::string> Heartbeat(const std::string& router_id) override;
 
  private:
   // Throws if there is no answer.

@@ -32,7 +32,7 @@ std::vector<Denial::Reason> Verdicts(const User& user) {
   return verdicts;
 }
 
-RC_GTEST_PROP(AclTest, AUserIsTheSameFromTheMapTheFileAndItsBadge, ()) {
+RC_GTEST_PROP(AclTest, AUserIsTheSameFromTheMapTheFileAndItsSerializedRules, ()) {
   const User user = ArbitraryUser();
   Users users;
   users.Put(user);
@@ -44,13 +44,14 @@ RC_GTEST_PROP(AclTest, AUserIsTheSameFromTheMapTheFileAndItsBadge, ()) {
   const User from_file = ParseAclFile(user.Describe(), "file").at(user.name);
   RC_ASSERT(from_map.Describe() == user.Describe());
   RC_ASSERT(from_file.Describe() == user.Describe());
-  for (const User& copy : {from_map, from_file, User::FromBadge(user.Badge())})
+  for (const User& copy : {from_map, from_file, User::FromSerializedRules(user.SerializeRules())})
     RC_ASSERT(Verdicts(copy) == Verdicts(user));
 }
 
 TEST(AclTest, WhatCannotBeReadAllowsNothing) {
-  for (const char* badge : {"", "ann ~* &* +@all +command-of-a-newer-version"}) {
-    for (const Denial::Reason verdict : Verdicts(User::FromBadge(badge))) EXPECT_EQ(verdict, Denial::Reason::kCommand);
+  for (const char* serialized : {"", "ann ~* &* +@all +command-of-a-newer-version"}) {
+    for (const Denial::Reason verdict : Verdicts(User::FromSerializedRules(serialized)))
+      EXPECT_EQ(verdict, Denial::Reason::kCommand);
   }
   EXPECT_THROW(Users::StoredIn({{"acl", "format 2\nfile -\n0 user default on nopass"}}), std::runtime_error);
 }

@@ -34,7 +34,7 @@ class SharedMapStore final : public MapStore {
     Announce(next);
     return true;
   }
-  std::set<std::string> RollCall(const std::string& router_id) override {
+  std::set<std::string> Heartbeat(const std::string& router_id) override {
     present.insert(router_id);
     return present;
   }

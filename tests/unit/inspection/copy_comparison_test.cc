@@ -79,7 +79,13 @@ TEST_F(CopyComparisonTest, NamesExactlyTheKeysThatDifferAmidWrites) {
     for (ModelCopy* copy : {&primary, &replica}) copy->Set(1000, primary.sequence);
     for (int lock = 0; lock < 1000; ++lock) {
       const bool held = random.Below(2) == 0;
-      for (ModelCopy* copy : {&primary, &replica}) held ? copy->Set(lock, 1) : copy->Remove(lock);
+      for (ModelCopy* copy : {&primary, &replica}) {
+        if (held) {
+          copy->Set(lock, 1);
+        } else {
+          copy->Remove(lock);
+        }
+      }
     }
   });
   EXPECT_EQ(Faults(comparison), (std::map<std::string, Fault>{

@@ -145,25 +145,25 @@ TEST_P(SnapshotTest, HasTheKeysOfItsFirstInstantAndTheRecordsBringTheRest) {
   const SteppedClock first_instant = clock;
 
   source.engine().journal().set_on(true);
-  std::string captured;
+  std::string snapshot_bytes;
   {
     Snapshot snapshot(source.engine().keyspace(), SlotSet().set(), [] {});
     do {
       for (uint64_t left = dice.Below(12); left > 0; --left) source.Run(dice.Change());
       clock.micros += 20'000;
     } while (snapshot.Step());
-    captured = snapshot.output().view();
+    snapshot_bytes = snapshot.output().view();
   }
   const CommandWords at_last = source.Describe();
   const auto record = source.engine().journal().CloseRecord(false);
   ASSERT_TRUE(record);
 
   BareNode early_copy(first_instant);
-  early_copy.engine().Replay(captured);
+  early_copy.engine().Replay(snapshot_bytes);
   EXPECT_TRUE(early_copy.Describe() == at_first);
 
   BareNode copy(clock);
-  copy.engine().Replay(captured);
+  copy.engine().Replay(snapshot_bytes);
   copy.engine().Replay(record->body());
   EXPECT_TRUE(copy.Describe() == at_last);
 
@@ -203,7 +203,7 @@ class SnapshotAtTheLimitTest : public testing::Test {
   uint64_t count() { return source_.engine().keyspace().GrandTotals().keys; }
 
   void Drain() {
-    captured_ += snapshot_->output().view();
+    snapshot_bytes_ += snapshot_->output().view();
     snapshot_->output().Clear();
   }
 
@@ -225,7 +225,7 @@ class SnapshotAtTheLimitTest : public testing::Test {
     }
     Drain();
     BareNode copy(clock_);
-    copy.engine().Replay(captured_);
+    copy.engine().Replay(snapshot_bytes_);
     EXPECT_TRUE(Keys(copy) == at_first_);
   }
 
@@ -233,7 +233,7 @@ class SnapshotAtTheLimitTest : public testing::Test {
   BareNode source_{clock_};
   size_t limit_ = SIZE_MAX / 2;
   CommandWords at_first_;
-  std::string captured_;
+  std::string snapshot_bytes_;
   std::optional<Snapshot> snapshot_;
 };
 

@@ -89,7 +89,7 @@ TEST_F(LatencyTest, UnderLoadFewAreTimedAndAPatternKeepsItsShares) {
   EXPECT_NEAR(Count("read", 0), 750'000, 50'000);
   EXPECT_NEAR(Count("write", 1), 250'000, 50'000);
 
-  latency_.Relax();
+  latency_.ResetStride();
   Command(CommandId::kEval, Millis(1000), Micros(5));
   EXPECT_EQ(Count("script", 0), 1);
 }

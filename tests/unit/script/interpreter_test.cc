@@ -22,7 +22,11 @@ class InterpreterTest : public testing::Test, public ScriptHost, public MemorySo
  protected:
   void Call(ArgList words, Reply& reply) override {
     ++calls_;
-    words[0] == "raw" ? reply.Raw(words[1]) : reply.Bulk(words[1]);
+    if (words[0] == "raw") {
+      reply.Raw(words[1]);
+    } else {
+      reply.Bulk(words[1]);
+    }
   }
   std::optional<bool> MayCall(ArgList words) override {
     return words[0] == "nosuch" ? std::nullopt : std::optional(words[0] == "echo");

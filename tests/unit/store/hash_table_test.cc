@@ -30,7 +30,13 @@ class HashTableTest : public testing::Test {
 
   void Put(Item& item, bool present) {
     ASSERT_EQ(table.Find(item.key, item.hash), item.present ? &item : nullptr);
-    if (present != item.present) present ? table.Insert(item.hash, &item) : table.Erase(item.hash, &item);
+    if (present != item.present) {
+      if (present) {
+        table.Insert(item.hash, &item);
+      } else {
+        table.Erase(item.hash, &item);
+      }
+    }
     item.present = present;
   }
   void PutAll(std::span<Item> some, bool present) {

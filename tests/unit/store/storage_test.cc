@@ -45,7 +45,13 @@ TEST(Heap, BlocksKeepTheirBytesThroughReallocationAndCompaction) {
     ASSERT_EQ(std::string_view(data, kept), model.substr(0, kept));
     model.assign(size, static_cast<char>(i));
     CopyBytes(data, model);
-    if (i % 5000 == 0) i % 10'000 == 0 ? void(heap::EndCompaction()) : heap::BeginCompaction();
+    if (i % 5000 == 0) {
+      if (i % 10'000 == 0) {
+        heap::EndCompaction();
+      } else {
+        heap::BeginCompaction();
+      }
+    }
   }
   for (const Block& block : blocks) heap::Free(block.data);
   EXPECT_EQ(heap::Used(), before);

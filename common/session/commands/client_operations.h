@@ -1,4 +1,5 @@
-// What one client asks to have done to others, as plain values that travel to other threads and other routers.
+// Operations that one client applies to others, such as CLIENT KILL, LIST and PAUSE. They are plain values, so that
+// they can be sent to other threads and other routers.
 #pragma once
 
 #include <cstdint>
@@ -30,8 +31,8 @@ struct ClientFilter {
   bool SetType(std::string_view name);
 };
 
-struct ClientOrder {
-  // As in proto/peers.proto. The last three are for all clients, present and future, and match none.
+struct ClientOperation {
+  // Must match proto/peers.proto. The last three apply to all clients, present and future, and return no matches.
   enum class Action : uint8_t { kFind, kList, kKill, kTimeOut, kInterrupt, kPauseWrites, kPauseAll, kUnpause };
 
   Action action = Action::kFind;
@@ -41,29 +42,29 @@ struct ClientOrder {
 };
 
 struct MatchedClient {
-  ClientPlace place;
-  bool blocked = false;  // when the order came
+  ClientLocation location;
+  bool blocked = false;  // when the operation came
   std::string line;      // for kList
 };
 
 using MatchedClients = std::map<uint64_t, MatchedClient>;  // by id
-using OrderDone = std::function<void(const MatchedClients&)>;
+using OperationDone = std::function<void(const MatchedClients&)>;
 
-// The cluster's routers but this one. Any thread may call it, and it calls back on any thread.
+// All the routers of the cluster except this one. Any thread may call it, and it calls back on any thread.
 class OtherRouters {
  public:
   virtual ~OtherRouters() = default;
 
-  // A router that does not answer soon is passed over.
-  virtual void Forward(const ClientOrder& order, OrderDone done) = 0;
+  // A router that does not answer in time is left out of the result.
+  virtual void Forward(const ClientOperation& operation, OperationDone done) = 0;
 
   // Tells `listener` that a key which `reader` has cached is stale, or with no key that any may be.
-  virtual void Invalidate(const ClientPlace& listener, std::optional<std::string_view> key,
+  virtual void Invalidate(const ClientLocation& listener, std::optional<std::string_view> key,
                           const SessionAddress& reader) = 0;
 };
 
-// On the clients of this process, and of the whole cluster. `done` may run on any thread.
-void CarryOutHere(FrontEndGroup& group, const ClientOrder& order, OrderDone done);
-void CarryOut(FrontEndGroup& group, const ClientOrder& order, OrderDone done);
+// The first covers the clients of this process, and the second those of every router. `done` may run on any thread.
+void ApplyLocally(FrontEndGroup& group, const ClientOperation& operation, OperationDone done);
+void ApplyInCluster(FrontEndGroup& group, const ClientOperation& operation, OperationDone done);
 
 }  // namespace ringcache
