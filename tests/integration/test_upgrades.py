@@ -28,6 +28,25 @@ def refusal(process):
     return process.log()
 
 
+def test_a_new_command_is_switched_on_by_the_last_step_of_a_rolling_upgrade(launch):
+    site = launch(Deployment(routers=2, etcd=1, failpoints=[OLDER] * 2))
+    upgraded = site.routers[0]
+    restart(site, upgraded, NEWER)
+    client = upgraded.client()
+    client.must("MSET", "a", 1, "b", 2)
+    for process in site.nodes[0], site.routers[1], site.nodes[1]:
+        assert upgraded.status()["feature_level"] == 1
+        assert client("GETDEL", "a").startswith(NOT_YET) and client(*FROM_SCRIPT, "b").startswith(NOT_YET)
+        assert client.pipeline([["MULTI"], ["GETDEL", "a"], ["EXEC"]])[2].startswith("EXECABORT")
+        restart(site, process, NEWER)
+
+    wait_until(lambda: client("GETDEL", "a") == b"1", "the router to run the command")
+    wait_until(lambda: client(*FROM_SCRIPT, "b") == b"2", "the node to run it for a script")
+    status = site.status()
+    assert {row["feature_level"] for row in (status, *status["routers"], *status["nodes"])} == {2}
+    assert "feature level 2" in site.admin("status").stdout
+
+
 def test_a_standalone_node_has_all_of_its_own_level(launch):
     client = launch(Standalone(failpoints=NEWER)).client()
     assert client.pipeline([["GETDEL", "a"], [*FROM_SCRIPT, "a"]]) == [None, None]

@@ -54,6 +54,7 @@ inline Error Dispatcher::WhyRefused(const Request& request) const {
   if (command == nullptr) return Error::kUnknownCommand;
   if (!command->Takes(request.args.size())) return Error::kArity;
   if (!auth.authenticated() && !command->Has(kNoAuth)) return Error::kNoAuth;
+  if (LevelOf(*command) > front_end_.settings().feature_level) return Error::kFeatureNotOn;
   if (auth.restricted()) [[unlikely]] {
     if (const Error error = auth.WhyDenied(request); error != Error::kNone) return error;
   }
