@@ -33,8 +33,9 @@ RC_GTEST_PROP(BufferBudget, AllButTheLargestAccountFitAndThatAlwaysHasRoom, (uin
     const size_t total = std::accumulate(accounts.begin(), accounts.end(), size_t{0},
                                          [](size_t sum, const auto& one) { return sum + one.bytes(); });
     RC_ASSERT(budget.used() == total && total - largest.bytes() <= kLimit && !budget.full());
-    RC_ASSERT(total == 0 || budget.Room(&accounts[*budget.Ranked().begin()]) == SIZE_MAX);
-    RC_ASSERT(total == 0 || accounts[*budget.Ranked().begin()].bytes() == largest.bytes());
+    if (total == 0) continue;  // RC_ASSERT evaluates both sides of ||
+    RC_ASSERT(budget.Room(&accounts[*budget.Ranked().begin()]) == SIZE_MAX);
+    RC_ASSERT(accounts[*budget.Ranked().begin()].bytes() == largest.bytes());
   }
 }
 
@@ -101,7 +102,7 @@ RC_GTEST_PROP(ClientOutput, NothingIsCutInTwoAndNoPushOvertakesAReplyThatHadArri
     RC_ASSERT(rest.starts_with(expected));
     if (is_push) {
       const std::optional<Ticket> behind = pushes[next_push++].second;
-      RC_ASSERT(!behind || *behind < replies);
+      if (behind) RC_ASSERT(*behind < replies);
     }
     rest.remove_prefix(expected.size());
   }

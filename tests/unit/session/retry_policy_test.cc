@@ -36,7 +36,9 @@ std::optional<Millis> TimeOutOf(bool makes_progress, bool lacks_room) {
 }
 
 TEST(RetryPolicy, RequestsFailOnlyWhenTheSameOneHasBeenRejectedThroughoutTheTimeout) {
-  EXPECT_NEAR(TimeOutOf(false, false).value().count(), kShardTimeout.count(), 16);
+  // One try finds that the timeout has passed, and the next acts on it. They are at most 16 ms apart.
+  EXPECT_GE(TimeOutOf(false, false).value(), kShardTimeout);
+  EXPECT_LE(TimeOutOf(false, false).value(), kShardTimeout + 2 * Millis(16));
   EXPECT_FALSE(TimeOutOf(true, false));
   EXPECT_FALSE(TimeOutOf(false, true));
 }
