@@ -156,6 +156,11 @@ Status CommitPipeline::AdmitSlowly(size_t bytes) {
   return status;
 }
 
+void CommitPipeline::CloseRecordEarly() {
+  CloseRecord();
+  if (disk_) room_ = disk_->room();
+}
+
 std::optional<uint64_t> CommitPipeline::RequestSnapshot() {
   return disk_ ? std::optional(disk_->RequestSnapshot()) : std::nullopt;
 }

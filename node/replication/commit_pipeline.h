@@ -75,6 +75,7 @@ class CommitPipeline final : private Durability {
 
  private:
   Status AdmitSlowly(size_t bytes) override;
+  void CloseRecordEarly() override;
   std::optional<uint64_t> RequestSnapshot() override;
   std::optional<bool> SnapshotOutcome(uint64_t number) const override { return disk_->SnapshotOutcome(number); }
   UnixMillis last_save() const override { return disk_ ? disk_->last_save() : started_; }

@@ -1,5 +1,7 @@
 """Scripts and transactions keep a node within 1.15 of maxmemory, and ordinary ones still run when it is full."""
 
+from functools import partial
+
 import pytest
 
 from harness import Cluster, Error, Standalone, info, peak_rss_bytes, wait_until
@@ -118,6 +120,23 @@ def test_what_a_stopped_script_wrote_survives_a_failover_and_a_restart(launch):
     assert not differences(before, everything(cluster))
 
 
+@pytest.mark.parametrize("make", [Standalone, partial(Cluster, shards=1, replicas=0), partial(Cluster, shards=1)],
+                         ids=["standalone", "no replica", "replica"])
+def test_a_pipeline_of_short_requests_that_each_record_much_stays_within_the_limit(launch, make):
+    server = launch(make("--maxmemory", LIMIT))
+    client = server.client()
+    client.must("SET", "{k}source", bytes(500_000))
+    overwrite = "redis.call('SET', KEYS[1], ('x'):rep(500000)) return redis.call('INCR', KEYS[2])"
+    assert client.pipeline([["EVAL", overwrite, 2, "{k}", "{k}count"]] * 200) == list(range(1, 201))
+    assert_within_limit(server, "scripts")
+    assert client.pipeline([["BITOP", "NOT", "{k}", "{k}source"]] * 200) == [500_000] * 200
+    assert_within_limit(server, "computed results")
+    before = everything(server)
+    server.stop()
+    server.start()
+    assert not differences(before, everything(server))
+
+
 def transaction(client, commands):
     return client.pipeline([["MULTI"], *commands, ["EXEC"]])[-1]
 
@@ -130,7 +149,8 @@ def test_a_large_transaction_is_whole_or_refused(launch, full):
         fill(client, "EX", 9999)
     for count in 10, 40, 55, 70, 130:
         reply = transaction(client, [["RPUSH", "{k}", value]] * count)
-        assert reply == list(range(1, count + 1)) or (count > 40 and str(reply).startswith("EXECABORT") and OOM in reply)
+        refused = str(reply).startswith("EXECABORT") and OOM in reply
+        assert reply == list(range(1, count + 1)) or (count > 40 and refused)
         assert client("LLEN", "{k}") == (0 if isinstance(reply, Error) else count)
         client.must("DEL", "{k}")
         assert_within_limit(cluster, f"{count} writes", allowance=count * len(value))

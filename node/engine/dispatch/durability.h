@@ -18,6 +18,9 @@ class Durability {
   // record.
   Status Admit(size_t bytes) { return bytes < room_ ? Status() : AdmitSlowly(bytes); }
 
+  // Between commands: logs and forwards the open record now, and not at the end of the turn.
+  virtual void CloseRecordEarly() = 0;
+
   // See Disk::RequestSnapshot. Returns nothing if persistence is off.
   virtual std::optional<uint64_t> RequestSnapshot() = 0;
   virtual std::optional<bool> SnapshotOutcome(uint64_t number) const = 0;

@@ -106,6 +106,10 @@ void Engine::BeginBatch() {
 }
 
 Engine::Outcome Engine::Execute(const Request& request, const Caller& caller, Reply& reply) {
+  // A short request can record much, as a script or SUNIONSTORE does, so the input of a turn is no bound on its record.
+  constexpr size_t kLargeRecord = 1 << 20;
+  if (journal_.open_bytes() >= kLargeRecord && !busy()) [[unlikely]]
+    durability_->CloseRecordEarly();
   if (request.command->Has(kBlocking | kRunsScripts) || scripts_.busy() != Error::kNone)
     return ExecuteUnusual(request, caller, reply);
   Dispatch(request, caller, Nesting::kTop, reply);
