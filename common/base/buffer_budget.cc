@@ -17,14 +17,21 @@ void BufferBudget::set_limit(size_t limit) {
 }
 
 size_t BufferBudget::Room(const Account* account) const {
-  if (!tight() || (account != nullptr && account->serial_ == exempt_)) return SIZE_MAX;
-  if (account != nullptr && !ranked_.empty() && ranked_.rbegin()->first.second == account->serial_) return SIZE_MAX;
+  if (!tight()) return SIZE_MAX;
+  if (account != nullptr) {
+    const uint64_t serial = account->serial_;
+    if (serial == exempt_ || serial == leader_ || (serial == largest_serial() && !crowded())) return SIZE_MAX;
+  }
   return std::max(kSmall, soft_limit_ - std::min(soft_limit_, used_ - largest()));
 }
 
 void BufferBudget::Rank(const Account& account, size_t bytes) {
   ranked_.erase({account.bytes_, account.serial_});
   if (bytes >= kLeastRanked) ranked_.emplace(std::pair(bytes, account.serial_), account.client_);
+  // The largest account leads. But while the others do not fit, the leader is kept until it shrinks. Accounts that grow
+  // side by side would otherwise each be the largest in turn, and none would ever wait.
+  const bool others_fit = used_ + bytes - account.bytes_ - largest() <= soft_limit_;
+  if (others_fit || leader_ == 0 || (account.serial_ == leader_ && bytes < account.bytes_)) leader_ = largest_serial();
 }
 
 }  // namespace ringcache

@@ -1,6 +1,6 @@
 // Bounds the memory of one event loop's requests and replies. The rule is that everything but the largest account must
 // fit the limit. So one request or reply of any size always gets through, and a client that takes long over a huge
-// one holds up nobody else.
+// one holds up nobody else. If the others do not fit, only one account at a time may go on growing.
 //
 // It only counts. Those who ask for Room wait when there is none.
 #pragma once
@@ -75,6 +75,7 @@ class BufferBudget {
 
  private:
   size_t largest() const { return ranked_.empty() ? 0 : ranked_.rbegin()->first.first; }
+  uint64_t largest_serial() const { return ranked_.empty() ? 0 : ranked_.rbegin()->first.second; }
   void Rank(const Account& account, size_t bytes);
 
   size_t limit_ = SIZE_MAX;
@@ -82,6 +83,7 @@ class BufferBudget {
   size_t used_ = 0;
   uint64_t accounts_ = 0;
   uint64_t exempt_ = 0;
+  uint64_t leader_ = 0;  // the serial of the account that may grow however crowded the budget is
   std::map<std::pair<size_t, uint64_t>, uint32_t> ranked_;  // by bytes and serial
 };
 

@@ -39,6 +39,29 @@ RC_GTEST_PROP(BufferBudget, AllButTheLargestAccountFitAndThatAlwaysHasRoom, (uin
   }
 }
 
+// As connections do, each of which has a read under way when the room runs out.
+TEST(BufferBudget, AccountsThatGrowSideBySideGoOnOneAtATime) {
+  constexpr size_t kStep = 256 << 10;
+  constexpr size_t kWhole = 4 << 20;
+  BufferBudget budget;
+  budget.set_limit(8 << 20);
+  std::deque<BufferBudget::Account> accounts;
+  std::deque<BufferBudget::Account*> growing;
+  for (uint32_t client = 0; client < 40; ++client) growing.push_back(&accounts.emplace_back(budget, client));
+  for (; !growing.empty(); growing.pop_front()) {
+    BufferBudget::Account& account = *growing.front();
+    account.Set(account.bytes() + kStep);
+    if (account.bytes() < kWhole && budget.Room(&account) >= kStep) growing.push_back(&account);
+  }
+  EXPECT_LE(budget.used(), accounts.size() * 2 * kStep + kWhole);
+
+  const auto has_room = [&](const BufferBudget::Account& account) { return budget.Room(&account) >= kStep; };
+  while (budget.crowded()) {
+    ASSERT_EQ(std::ranges::count_if(accounts, has_room), 1);
+    std::ranges::find_if(accounts, has_room)->Set(0);
+  }
+}
+
 RC_GTEST_PROP(Buffer, SplittingOffKeepsTheBytesAndTakesLittleMoreMemoryThanTheyNeed, (uint64_t seed)) {
   Random random(seed);
   const std::string lent(5000, 'L');
