@@ -98,7 +98,7 @@ void ClientMemory::CloseLaggingSubscribers() {
   front_end_.ForEachSession([&](Session& session) {
     if (!session.output().pushes().empty() && session.stream().write_blocked()) lagging.push_back(&session);
   });
-  std::ranges::stable_sort(lagging, std::greater(), [](Session* session) { return session->output().unsent(); });
+  std::ranges::sort(lagging, std::greater(), [](Session* session) { return session->output().unsent(); });
   // A single message may be of any size, as a single reply may.
   for (Session* session : lagging) {
     if (over() && session->output().pushes().CountBlocks() > 1) Evict(*session, "it is behind with its messages");
