@@ -194,7 +194,7 @@ void ClientRoute::TakeBack(Ticket ticket, const Peer& peer) {
 
 void ClientRoute::SetBarrier() {
   session().dispatcher().SetBarrier();
-  if (!retrying_) retrying_.emplace();
+  if (!retrying_) retrying_ = Retrying();
   retrying_->last_parked = session().replies().tail() - 1;
   context_.retry_at(handle_, retrying_->schedule.due());
   ResumeReplies();
