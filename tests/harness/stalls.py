@@ -10,7 +10,7 @@ STALLABLE = "log-write=stall,log-sync=stall"
 
 @contextlib.contextmanager
 def stalled(node: Process, failpoint: str) -> Iterator[None]:
-    """No "log-write", or no "log-sync", returns until the block ends. That holds across a restart too."""
+    """No thread passes the failpoint, such as "log-write", until the block ends. That holds across a restart too."""
     flag = node.dir.parent / f"{failpoint}.stall"  # in the process's working directory
     flag.touch()
     try:

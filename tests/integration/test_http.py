@@ -10,6 +10,7 @@ import pytest
 
 from harness import Cluster, Deployment, Node, Router, Standalone, basic, free_port, http_get, paused, run, wait_until
 from harness.metrics import Scrape
+from harness.stalls import stalled
 
 
 def connect(port):
@@ -162,18 +163,14 @@ def test_processes_that_wait_for_a_router_or_for_etcd_are_alive_and_not_ready(la
 
 
 def test_the_probes_answer_while_a_node_loads_its_journal(launch):
-    cluster = launch(Deployment(shards=1, replicas=0, persistence="everysec", http=True))
-    for node in cluster.nodes[0], launch(Standalone("--persistence", "everysec", http=True)):
+    failpoints = "journal-load=stall"
+    cluster = launch(Deployment(shards=1, replicas=0, http=True, failpoints=[failpoints]))
+    for node in cluster.nodes[0], launch(Standalone(http=True, failpoints=failpoints)):
         node.stop()
-        # Reading a pipe takes as long as the test likes.
-        origin = node.dir / "journal/origin"
-        contents = origin.read_bytes()
-        origin.unlink()
-        os.mkfifo(origin)
-        node.spawn()
-        wait_readiness(node, "not ready: loading its journal")
-        assert [node.get(path).status for path in ("/healthz", "/metrics")] == [200, 503]
-        origin.write_bytes(contents)
+        with stalled(node, "journal-load"):
+            node.spawn()
+            wait_readiness(node, "not ready: loading its journal")
+            assert [node.get(path).status for path in ("/healthz", "/metrics")] == [200, 503]
         wait_readiness(node, "ready")
 
 
