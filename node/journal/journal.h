@@ -1,5 +1,6 @@
-// Collects the effects of a node's changes, and closes those of each turn of its loop as one record. So a record holds
-// whole commands, transactions and scripts. It does no I/O, and while it is off it costs nothing.
+// Collects the effects of a node's changes, and closes those of each turn of its loop as one record, or as several if
+// they are large. A record holds whole commands, transactions and scripts. It does no I/O, and while it is off it costs
+// nothing.
 #pragma once
 
 #include <functional>

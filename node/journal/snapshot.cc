@@ -32,6 +32,7 @@ inline void Snapshot::TakeFrom(const Part& part, Entry& entry) {
   if (discarding_) return;
   if (entry.is_big()) {
     values_.push_back(ValueSnapshot::Begin(keyspace_, part.label, entry, output_));
+    values_.back()->on_output = [this] { spill_(); };
     values_.back()->on_inherit = [this, value = std::prev(values_.end())] {
       removed_values_.splice(removed_values_.end(), values_, value);
     };
@@ -44,7 +45,14 @@ void Snapshot::Take(SlotId table, Entry& entry) {
   CHECK(part_of_[table] != nullptr);
   TakeFrom(*part_of_[table], entry);
   // Most big values are written in one step, and then need no SnapshotHook.
-  if (entry.is_big() && !discarding_ && !values_.back()->Step()) values_.pop_back();
+  if (entry.is_big() && !discarding_) {
+    if (values_.back()->Step()) {
+      values_.back()->Trim();
+    } else {
+      values_.pop_back();
+    }
+  }
+  spill_();
 }
 
 void Snapshot::BeforeFlush(SlotId table, KeyTable& keys) {

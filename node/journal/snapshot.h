@@ -17,8 +17,8 @@ namespace ringcache {
 
 class Snapshot final : private SnapshotHook {
  public:
-  // When memory is short, writes advance the snapshot themselves. `spill` is called after each such step, so that the
-  // owner can take the output.
+  // Writes add to the output too, and when memory is short they advance the snapshot themselves. `spill` is called
+  // after each such step, so that the owner can take the output before a turn's writes have piled up much of it.
   Snapshot(Keyspace& keyspace, const SlotSet& slots, std::function<void()> spill);
   ~Snapshot() override;
 

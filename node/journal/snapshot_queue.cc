@@ -33,16 +33,21 @@ void SnapshotQueue::Deliver() {
   snapshot_->output().Clear();
 }
 
+void SnapshotQueue::Spill() {
+  if (snapshot_->output().size() < kPartBytes) return;
+  spilled_bytes_ += snapshot_->output().size();
+  Deliver();
+}
+
 bool SnapshotQueue::Advance(LogPosition position, Micros slice) {
   CHECK(!idle());
   if (!snapshot_) {
     if (mid_record_) return false;
     sink_ = waiting_.front();
     waiting_.pop_front();
-    snapshot_.emplace(keyspace_, sink_->OnSnapshotBegin(position), [this] {
-      if (snapshot_->output().size() >= kPartBytes) Deliver();
-    });
+    snapshot_.emplace(keyspace_, sink_->OnSnapshotBegin(position), [this] { Spill(); });
   }
+  spilled_bytes_ = 0;
   if (sink_ == nullptr) snapshot_->Discard();
   const auto wanted = [&] { return sink_ == nullptr || sink_->wants_more(); };
   bool more = true;

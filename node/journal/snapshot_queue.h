@@ -36,8 +36,8 @@ class SnapshotQueue {
   // A sink is waiting for the present snapshot to end.
   bool contended() const { return !waiting_.empty(); }
 
-  // What writes have added to the snapshot, and its sink has yet to get.
-  size_t undelivered_bytes() const { return snapshot_ ? snapshot_->output().size() : 0; }
+  // What writes have added to the snapshot: all that its sink has yet to get, and what it got since the last Advance.
+  size_t bytes_from_writes() const { return snapshot_ ? spilled_bytes_ + snapshot_->output().size() : 0; }
 
   // While a replica has applied only a part of a record, its keys match no position, and so no snapshot begins.
   void set_mid_record(bool mid_record) { mid_record_ = mid_record; }
@@ -53,11 +53,13 @@ class SnapshotQueue {
 
  private:
   void Deliver();
+  void Spill();
 
   Keyspace& keyspace_;
   std::deque<SnapshotSink*> waiting_;
   SnapshotSink* sink_ = nullptr;
   std::optional<Snapshot> snapshot_;
+  size_t spilled_bytes_ = 0;
   bool mid_record_ = false;
 };
 

@@ -24,13 +24,25 @@ class ValueSnapshot final : private RowSnapshotHook {
   // Writes a piece. Returns whether there is more.
   bool Step() { return cursor_->Step(); }
 
+  // For when its next step may be far off. Writes can begin many of these, and each would keep room for a piece.
+  void Trim() { effects_.Trim(); }
+
   // Is called when the value's key has been removed, and this object has become the value's owner.
   std::function<void()> on_inherit;
 
+  // Is called when a command's change may have added effects.
+  std::function<void()> on_output;
+
  private:
-  void BeforeRowChanges(std::string_view name) override { cursor_->BeforeRowChanges(name); }
+  void BeforeRowChanges(std::string_view name) override {
+    cursor_->BeforeRowChanges(name);
+    Trim();
+    on_output();
+  }
   void BeforeSplice(size_t index, size_t removed, size_t inserted) override {
     cursor_->BeforeSplice(index, removed, inserted);
+    Trim();
+    on_output();
   }
   void Inherit(std::unique_ptr<BigValue> value) override;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/failpoint.h"
 #include "common/base/log.h"
 
 namespace ringcache {
@@ -15,6 +16,7 @@ CommitPipeline::CommitPipeline(EventLoop& loop, Engine& engine)
 CommitPipeline::~CommitPipeline() { loop_.BeforeWrites({}); }
 
 void CommitPipeline::Open(const JournalFiles& files, Persistence persistence) {
+  failpoint::Reach("journal-load");
   const Instant began = SteadyNow();
   Keyspace& keyspace = engine_.keyspace();
   keyspace.set_now(engine_.clock().Now());
@@ -121,6 +123,7 @@ void CommitPipeline::EndTurn() {
   constexpr Micros kSnapshotSlice(700);
   engine_.pending_waits().Poll(engine_.clock());
   CloseRecord();
+  closed_early_bytes_ = 0;
   if (!snapshots_.idle() && !engine_.busy()) {
     if (snapshots_.Advance(position(), kSnapshotSlice) && !std::exchange(turn_requested_, true))
       loop_.Post([this] { turn_requested_ = false; });
@@ -157,6 +160,7 @@ Status CommitPipeline::AdmitSlowly(size_t bytes) {
 }
 
 void CommitPipeline::CloseRecordEarly() {
+  closed_early_bytes_ += engine_.journal().open_bytes();
   CloseRecord();
   if (disk_) room_ = disk_->room();
 }

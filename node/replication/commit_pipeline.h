@@ -66,6 +66,11 @@ class CommitPipeline final : private Durability {
   // Does now what the end of the turn would, so that all changes so far are in closed records.
   void CloseRecord();
 
+  // What this turn's writes have added to records and to the snapshot, whether or not it has been passed on yet.
+  uint64_t bytes_of_turn() const {
+    return closed_early_bytes_ + engine_.journal().open_bytes() + snapshots_.bytes_from_writes();
+  }
+
   // For a replica: applies and logs its primary's next record. `applied` bytes of its body have been applied already.
   void Adopt(const Record& record, size_t applied = 0);
 
@@ -96,7 +101,8 @@ class CommitPipeline final : private Durability {
   std::optional<Disk> disk_;
   Copies* copies_ = nullptr;
   uint64_t round_ = 0;
-  uint64_t sync_needed_ = 0;  // the latest round that waits for the disk
+  uint64_t sync_needed_ = 0;         // the latest round that waits for the disk
+  uint64_t closed_early_bytes_ = 0;  // in this turn
   uint64_t changes_recorded_ = 0;
   uint64_t changes_saved_ = 0;
   uint64_t saves_seen_ = 0;

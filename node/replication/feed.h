@@ -41,11 +41,8 @@ class Feed final : public RecordLink, private SnapshotSink {
   void Forward(const Record& record);
   void SendPing(uint64_t round, RecordKind kind = RecordKind::kPing);
 
-  // How many more bytes it takes before writes must wait, and how many this turn's writes have made so far.
+  // How many more bytes it takes before writes must wait.
   uint64_t Room() const;
-  static uint64_t UnforwardedBytes(CommitPipeline& pipeline) {
-    return pipeline.engine().journal().open_bytes() + pipeline.snapshots().undelivered_bytes();
-  }
 
   // While it is set, writes are slowed as much as it takes for the receiver to catch up.
   void set_catching_up(bool catching_up) { catching_up_ = catching_up; }

@@ -50,7 +50,7 @@ class OutgoingMove {
   uint64_t acknowledged() const { return feed_->ack().round; }
 
   bool WritesMustWait(SlotId slot) const {
-    return (slot >= kSlotCount || slots_[slot]) && Feed::UnforwardedBytes(pipeline_) >= room_;
+    return (slot >= kSlotCount || slots_[slot]) && pipeline_.bytes_of_turn() >= room_;
   }
 
   // Gives the move up if its snapshot is under way, so that another can begin. Returns whether it did.

@@ -36,7 +36,7 @@ class ReplicaSet {
   size_t CountAt(uint64_t sequence) const;
 
   // A replica is so far behind that its feed takes no more records for now.
-  bool WritesMustWait() const { return Feed::UnforwardedBytes(pipeline_) >= room_; }
+  bool WritesMustWait() const { return pipeline_.bytes_of_turn() >= room_; }
 
   // Whether every awaited replica has a link, and at least one of them is busy applying a record.
   bool AwaitsBusyReplica() const;

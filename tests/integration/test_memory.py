@@ -125,12 +125,14 @@ def test_memory_comes_back_with_no_traffic(serve, how):
     ttl = 1500 if how == "expiry" else 3_600_000
     fill(client, [["SET", KEY, "v" * 500, "PX", ttl]], range(150_000))
     fill(client, [["SET", "big:" + KEY, "v" * 50_000, "PX", ttl]], range(1000))
-    assert peak_rss_bytes(pid) > empty + 30 * MB
     if how == "flushall":
         client.must("FLUSHALL")
     elif how == "lower limit":
         client.must("CONFIG", "SET", "maxmemory", "8mb")
-    wait_until(lambda: rss_bytes(pid) < empty + 12 * MB, "the memory to go back to the system")
+    # A node that has a replica and no limit keeps its latest 32 MiB of records, as the replication backlog.
+    backlog = 32 * MB if isinstance(server, Cluster) and how != "lower limit" else 0
+    assert peak_rss_bytes(pid) > empty + backlog + 30 * MB
+    wait_until(lambda: rss_bytes(pid) < empty + backlog + 12 * MB, "the memory to go back to the system")
 
 
 @pytest.mark.resident

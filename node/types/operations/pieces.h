@@ -35,6 +35,11 @@ class PieceWriter {
     piece_.Clear();
   }
 
+  // Gives back its memory, unless it has fields that are yet to be emitted.
+  void Trim() {
+    if (piece_.empty()) piece_.Release();
+  }
+
   virtual void Emit(ValueForm form, std::string_view piece) = 0;
 
  private:
