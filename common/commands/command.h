@@ -43,6 +43,7 @@ enum CommandFlag : uint32_t {
   kAllowBusy = 1 << 16,        // runs while a long script holds the node
   kUnqueued = 1 << 17,         // runs at once after MULTI
   kWhileSubscribed = 1 << 18,  // allowed on a RESP2 connection that has subscriptions
+  kReachesFurther = 1 << 19,   // it may reach keys that it does not name, or keys in another database
 };
 
 // Where a command goes in a cluster's database 0. In a pinned database those from kOneSlot to kCursor go whole

@@ -2,8 +2,8 @@
 //
 //   EXEC watches [database command]...
 //
-// `watches` counts the WATCH commands since the last EXEC, so that a node which missed one fails the transaction. Each
-// command is its RESP bytes.
+// `watches` counts the keys named in WATCH since the last EXEC, so that a node which missed one fails the transaction.
+// Each command is its RESP bytes.
 #pragma once
 
 #include <vector>

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "common/cluster/slot.h"
 #include "common/commands/request_batch.h"
@@ -16,6 +17,20 @@ constexpr SlotNeed Combine(SlotNeed a, SlotNeed b) { return !a || !b || a == b ?
 
 // In a cluster. The request has passed the arity check.
 SlotNeed NeededSlot(const Request& request, int database);
+
+// The same, but with the keys that a kReachesFurther command does not name. A script cannot reach those.
+SlotNeed ReachedSlot(const Request& request, int database);
+
+// The slot that MOVE or COPY writes to, if it names a database that exists and is not the client's.
+std::optional<SlotId> SlotInOtherDatabase(const Request& request, int database);
+
+// The patterns of a SORT's BY and GET that may name keys outside the slot of its own key.
+std::vector<std::string_view> FarSortPatterns(const Request& request, int database);
+bool PatternStaysIn(std::string_view pattern, SlotId slot);
+
+inline SlotId SlotOfKey(std::string_view key, int database) {
+  return database == 0 ? KeySlot(key) : PinnedSlot(database);
+}
 
 // Whether it may wait for its keys.
 bool MayBlock(const Request& request);

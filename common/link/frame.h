@@ -39,6 +39,9 @@ enum class Kind : uint8_t {
   kWindow,
   kSubscribe,
   kPing,  // asks for a kPong
+  kCheckedRead,
+  kPartRequest,
+  kWakeMe,
 
   // From another node, in place of kHello. Records of the journal follow it, and no more frames.
   kTransfer = 48,
@@ -62,6 +65,12 @@ enum class Kind : uint8_t {
   // In both directions.
   kLibrary,
   kScript,
+
+  // From the node, about commands across shards.
+  kMark,
+  kPartReply,
+  kPartAbandoned,
+  kWake,  // a client that sent WakeMe should try its command again
 
   // Events, from the node. One never comes before the reply of the command that caused it.
   kMessage = 128,
@@ -119,7 +128,9 @@ class Frame {
   Kind kind() const { return header().kind; }
   std::string_view body() const { return {bytes_.data() + sizeof(Header), bytes_.size() - sizeof(Header)}; }
 
-  bool IsRequest() const { return kind() >= Kind::kCommand && kind() <= Kind::kReissue; }
+  bool IsRequest() const {
+    return (kind() >= Kind::kCommand && kind() <= Kind::kReissue) || kind() == Kind::kCheckedRead;
+  }
 
   // Returns nothing if the frame is of another kind, or too short.
   template <Fields T>

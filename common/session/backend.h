@@ -38,7 +38,11 @@ class Backend {
   virtual bool HasScript(std::string_view sha) = 0;
   virtual size_t CountScripts() = 0;
 
-  virtual void Unwatch(const Session& session, SlotNeed slot) = 0;
+  // While it does, EXEC waits for the client's earlier replies.
+  virtual bool RunsRequestsAcrossSlots(const Session& /*session*/) const { return false; }
+
+  // Ends the watches on the slots that the session's transaction has.
+  virtual void Unwatch(Session& session) = 0;
 
   // Ends the command that the session is blocked on, if it is still waiting for its keys.
   virtual void Unblock(const Session& session, link::Notice::What how) = 0;

@@ -55,6 +55,7 @@ struct Call {
   bool standalone;
   Wait* wait;  // null unless the row has kBlocking, and inside a transaction or a script
   const LockWaiters* lock_waiters = nullptr;
+  bool checks_only = false;  // for XREADGROUP across shards: it stops before it delivers anything
 };
 
 namespace commands {

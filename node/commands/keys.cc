@@ -32,8 +32,8 @@ Status ReadOtherSlot(Call& call, std::string_view key, SlotId& slot) {
   if (database < 0 || database >= kDatabaseCount) return Error::kDatabaseRange;
   slot = call.db.SlotOf(key);
   if (database == DatabaseOf(slot)) return {};
-  slot = PinnedSlot(static_cast<int>(database));
-  return call.standalone ? Status() : Error::kAcrossDatabases;
+  slot = database == 0 && !call.standalone ? KeySlot(key) : PinnedSlot(static_cast<int>(database));
+  return call.standalone || call.db.borrows() ? Status() : Error::kAcrossDatabases;
 }
 
 template <class Describe>
@@ -99,7 +99,7 @@ Status Copy(Call& call) {
   };
   RETURN_IF_ERROR(call.memory.MakeRoom(size_of_source()));
   const auto source = call.db.Read<AnyType>(from);
-  auto target = Database(call.db.keyspace(), target_slot, true).Edit<AnyType>(to);
+  auto target = call.db.Other(target_slot).Edit<AnyType>(to);
   if (!source.exists() || (target.exists() && !replace)) return call.reply.Integer(0);
   target.MutateKey(Event::kCopyTo).Copy(source.cell());
   return call.reply.Integer(1);
@@ -110,7 +110,7 @@ Status Move(Call& call) {
   SlotId target_slot = 0;
   RETURN_IF_ERROR(ReadOtherSlot(call, key, target_slot));
   if (target_slot == call.db.SlotOf(key)) return Error::kSameObject;
-  auto target = Database(call.db.keyspace(), target_slot, true).Edit<AnyType>(key);
+  auto target = call.db.Other(target_slot).Edit<AnyType>(key);
   auto source = call.db.Edit<AnyType>(key);
   if (!source.exists() || target.exists()) return call.reply.Integer(0);
   target.MutateKey(Event::kMoveTo).Take(source.MutateKey(Event::kMoveFrom));

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "common/commands/slot_need.h"
 #include "node/commands/collections.h"
 #include "node/commands/result_budget.h"
 #include "node/types/dictionary.h"
@@ -22,7 +23,7 @@ using Value = std::optional<std::string_view>;
 // How BY or GET names a value for each element: "#" is the element itself. Otherwise the element replaces the first
 // "*" to give a key, and "->field" after that looks inside a hash. Without a "*" there is no value.
 struct Pattern {
-  explicit Pattern(std::string_view text) : is_element(text == "#") {
+  explicit Pattern(std::string_view given) : text(given), is_element(text == "#") {
     const size_t star = text.find('*');
     names_keys = star != std::string_view::npos;
     if (!names_keys) return;
@@ -34,10 +35,7 @@ struct Pattern {
     }
   }
 
-  bool StaysIn(SlotId slot) const {
-    return !names_keys || IsPinned(slot) || (!HashTag(prefix).empty() && KeySlot(prefix) == slot);
-  }
-
+  std::string_view text;
   bool is_element;
   bool names_keys;
   std::string_view prefix;
@@ -55,11 +53,11 @@ struct SortOptions {
   std::vector<Pattern> gets;
   std::optional<std::string_view> target;
 
-  static SortOptions Read(ArgReader& args, bool may_store, SlotId slot) {
+  static SortOptions Read(ArgReader& args, bool may_store, std::optional<SlotId> slot) {
     SortOptions options;
     const auto read_pattern = [&] {
       const Pattern pattern(args.Text());
-      if (!pattern.StaysIn(slot)) args.Fail(Error::kCrossSlot);
+      if (slot && !PatternStaysIn(pattern.text, *slot)) args.Fail(Error::kCrossSlot);
       return pattern;
     };
     while (!args.empty()) {
@@ -225,7 +223,8 @@ Status Produce(const SortOptions& options, PatternReader& patterns, const Elemen
 
 Status RunSort(Call& call, bool may_store) {
   const auto key = call.args.Text();
-  SortOptions options = SortOptions::Read(call.args, may_store, call.db.SlotOf(key));
+  SortOptions options =
+      SortOptions::Read(call.args, may_store, call.db.borrows() ? std::nullopt : std::optional(call.db.SlotOf(key)));
   RETURN_IF_ERROR(call.args.Finish());
 
   Elements elements;

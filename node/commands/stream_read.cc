@@ -192,6 +192,7 @@ Status ReadStreams(Call& call, bool for_group) {
     RETURN_IF_ERROR(ResolveId(request.id_texts[i], *stream, request));
   }
   if (for_group) RETURN_IF_ERROR(AdmitDeliveries(call, request));
+  if (call.checks_only) return call.reply.Ok();
   if (Serve(call, request)) return {};
   if (request.timeout) return WaitForEntries(call, request, *request.timeout);
   return call.reply.NullArray();

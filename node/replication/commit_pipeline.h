@@ -87,6 +87,7 @@ class CommitPipeline final : private Durability {
   size_t CountReplicasAt(uint64_t sequence) const override {
     return copies_ != nullptr ? copies_->CountAt(sequence) : 0;
   }
+  bool log_failed() const override { return disk_ && !disk_->logging(); }
   void Report(Stats& stats) const override;
 
   void EndTurn();

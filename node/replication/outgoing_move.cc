@@ -19,6 +19,8 @@ OutgoingMove::OutgoingMove(CommitPipeline& pipeline, const SlotMove& move, Addre
   Call();
 }
 
+OutgoingMove::~OutgoingMove() { pipeline_.engine().participant().Reopen(); }
+
 void OutgoingMove::Call() {
   calling_again_ = false;
   hello_.clock = pipeline_.engine().clock().Now();
@@ -97,7 +99,9 @@ void OutgoingMove::Advance() {
       if (may_seal_) PingAndEnter(Phase::kCatchingUp);
       break;
     case Phase::kCatchingUp:
-      if (!CatchUp()) break;
+      // A part of a command across shards stays on the shard that prepared it.
+      caught_up_ = caught_up_ || CatchUp();
+      if (!caught_up_ || !pipeline_.engine().participant().Close(slots_)) break;
       failpoint::Reach("move-sealed");
       own_round_ = pipeline_.held_replies().required();
       PingAndEnter(Phase::kSealed);
@@ -149,6 +153,7 @@ void OutgoingMove::OnLinkLost() {
   failed_ = !delivered() || mirrors();
   if (failed_) log::Warning("gave up move {} to {}: {}", id(), target_.ToString(), feed_->fault());
   phase_ = delivered() ? Phase::kCutOff : Phase::kGivenUp;
+  if (phase_ == Phase::kGivenUp) pipeline_.engine().participant().Reopen();
 }
 
 }  // namespace ringcache

@@ -22,6 +22,7 @@ namespace ringcache {
 class OutgoingMove {
  public:
   OutgoingMove(CommitPipeline& pipeline, const SlotMove& move, Address target, TransferHello hello);
+  ~OutgoingMove();
 
   uint64_t id() const { return hello_.move; }
   const SlotSet& slots() const { return slots_; }
@@ -97,6 +98,7 @@ class OutgoingMove {
   Instant began_ = SteadyNow();
   Phase phase_ = Phase::kCopying;
   bool calling_again_ = false;
+  bool caught_up_ = false;
   bool may_seal_ = false;
   bool failed_ = false;
   uint64_t rate_ = 0;

@@ -75,6 +75,12 @@ void LinkServer::RetryLater() {
   retry_timer_.After(Millis(1), [this] { RetryWaiting(); });
 }
 
+// It may have ended a lock that others wait for, or have to wait itself.
+void LinkServer::OnPartRequest() {
+  if (retry_ == Retry::kByTimer) RetryNow();
+  if (engine().participant().has_waiting()) RetryLater();
+}
+
 void LinkServer::RetryNow() {
   if (std::exchange(retry_, Retry::kAtOnce) != Retry::kAtOnce) retry_timer_.After({}, [this] { RetryWaiting(); });
 }
@@ -91,6 +97,9 @@ void LinkServer::RetryWaiting() {
     requests->RetryWaiting();
     if (requests->has_waiting()) RetryLater();
   }
+  // Last, so that the requests that waited for a lock run before another batch takes it.
+  if (engine().participant().has_waiting()) engine().participant().RetryWaiting();
+  if (engine().participant().has_waiting()) RetryLater();
 }
 
 void LinkServer::Tick() {

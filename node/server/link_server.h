@@ -25,7 +25,6 @@ class LinkServer {
   EventLoop& loop() { return runner_.loop(); }
   Engine& engine() { return runner_.engine(); }
   HeldReplies& held_replies() { return runner_.pipeline().held_replies(); }
-  const Disk* disk() { return runner_.pipeline().disk(); }
   ShardRole& role() { return role_; }
   RequestBatch& batch() { return batch_; }
 
@@ -40,6 +39,7 @@ class LinkServer {
 
   // Has each link's waiting requests tried again within a millisecond, and sooner if memory is freed.
   void RetryLater();
+  void OnPartRequest();
   void OnMemoryFreed() {
     if (retry_ == Retry::kByTimer || engine().observers().waiters.waits_for_room()) [[unlikely]]
       RetryNow();

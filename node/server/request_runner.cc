@@ -33,6 +33,8 @@ inline bool RequestRunner::Parse(const Frame& frame) {
     const auto reissue = frame.As<link::Reissue>();
     if (!reissue || reissue->scripts_size > reissue->payload.size()) return false;
     body = reissue->payload.substr(reissue->scripts_size);
+  } else if (frame.kind() == Kind::kCheckedRead) {
+    body.remove_prefix(std::min(body.size(), sizeof(link::CheckedRead)));
   } else if (frame.kind() == Kind::kSlotsCommand && !link::TakeSlotRanges(body, ranges_)) {
     return false;
   }
@@ -76,17 +78,29 @@ bool RequestRunner::RunBatch(Buffer& frames) {
       Enqueue(frame);
     }
   }
+  if (mark_) SendMark();
   return true;
+}
+
+void RequestRunner::SendMark() {
+  const uint64_t changes = engine_.keyspace().counters().changes;
+  if (std::exchange(*mark_, changes) != changes) link::AppendFrame(stream_.output(), {}, link::Mark{changes});
 }
 
 inline RequestRunner::Result RequestRunner::Run(const Frame& frame, const Request& request) {
   const link::Header& header = frame.header();
   Caller caller{.who = {origin_, header.client}, .ticket = header.ticket, .slot = header.slot, .flags = header.flags};
   if (header.kind == Kind::kSlotsCommand) caller.slots = ranges_;
-  if (!Owns(request, caller)) [[unlikely]]
+  const auto checked = frame.As<link::CheckedRead>();
+  const Access access = AccessOf(request, caller, checked ? checked->mark : UINT64_MAX);
+  if (access == Access::kNotOwner) [[unlikely]]
     return Reject(header.client, header.ticket, link::Rejected::kNotOwner);
+  if (access == Access::kLocked && !skips_locks_) [[unlikely]]
+    return WaitForLock(request, caller);
   if (replies_.congested() || WaitsForReplicas(request, header.slot)) [[unlikely]]
     return RetryLater(header.client, 0);
+  if (checked) [[unlikely]]
+    return RunCheckedRead(request, caller, access == Access::kChanged && !skips_locks_);
   if (header.kind == Kind::kReissue || request.command->Has(kRunsScripts)) {
     if (const auto result = Prepare(frame, request, caller)) return *result;
   }
@@ -111,7 +125,7 @@ std::optional<RequestRunner::Result> RequestRunner::Prepare(const Frame& frame, 
   const size_t start = replies_.Begin();
   Reply reply(stream_.output(), caller.protocol());
   // After a failure of the log, the pop may be in memory only, and a restart would undo it.
-  if (answer->empty() || (server_.disk() != nullptr && !server_.disk()->logging())) {
+  if (answer->empty() || engine_.durability().log_failed()) {
     reply.Fail(Error::kShardLost, reissue->shard);
   } else {
     reply.Raw(*answer);
@@ -142,17 +156,49 @@ inline RequestRunner::Result RequestRunner::Execute(const Request& request, cons
   return outcome == kNoRoom ? RetryLater(caller.who.client, reply.needed()) : Result::kDone;
 }
 
-bool RequestRunner::Owns(const Request& request, const Caller& caller) const {
-  const SlotSet& served = engine_.keyspace().served();
-  if (caller.slot != kManySlots) return caller.slot < kSlotCount && served[caller.slot];
-  bool owned = true;
+// The commands that cover ranges of slots and come this way, such as SCAN, promise no one moment and ignore locks.
+inline RequestRunner::Access RequestRunner::AccessOf(const Request& request, const Caller& caller,
+                                                     uint64_t mark) const {
+  const Keyspace& keyspace = engine_.keyspace();
+  const SlotSet& served = keyspace.served();
+  if (caller.slot != kManySlots) [[likely]] {
+    if (caller.slot >= kSlotCount || !served[caller.slot]) return Access::kNotOwner;
+    return keyspace.any_locked() && keyspace.locked()[caller.slot] ? Access::kLocked : Access::kFree;
+  }
+  Access access = Access::kFree;
   for (const SlotRange& range : caller.slots) {
-    for (SlotId slot = range.begin; slot < range.end; ++slot) owned &= served[slot];
+    for (SlotId slot = range.begin; slot < range.end; ++slot) {
+      if (!served[slot]) return Access::kNotOwner;
+    }
   }
   const bool split = IsSplit(request.command->route);
-  request.command->keys.ForEach(request.args,
-                                [&](std::string_view key, const KeyRun&) { owned &= split && served[KeySlot(key)]; });
-  return owned;
+  request.command->keys.ForEach(request.args, [&](std::string_view key, const KeyRun&) {
+    const SlotId slot = KeySlot(key);
+    if (!split || !served[slot]) access = Access::kNotOwner;
+    if (keyspace.locked()[slot]) access = std::min(access, Access::kLocked);
+    if (mark != UINT64_MAX && keyspace.changed_at(slot) > mark) access = std::min(access, Access::kChanged);
+  });
+  return access;
+}
+
+RequestRunner::Result RequestRunner::WaitForLock(const Request& request, const Caller& caller) {
+  SlotSet slots;
+  if (caller.slot != kManySlots) {
+    slots.set(caller.slot);
+  } else {
+    request.command->keys.ForEach(request.args, [&](std::string_view key, const KeyRun&) { slots.set(KeySlot(key)); });
+  }
+  if (engine_.participant().HasOldLock(slots))
+    return Reject(caller.who.client, caller.ticket, link::Rejected::kNotOwner);
+  if (clients_[caller.who.client].queue.empty()) engine_.participant().CountLockWait();
+  return RetryLater(caller.who.client, 0);
+}
+
+RequestRunner::Result RequestRunner::RunCheckedRead(const Request& request, const Caller& caller, bool changed) {
+  if (!mark_) mark_ = 0;
+  if (!changed) return Execute(request, caller);
+  DeliverReply(caller.who.client, caller.ticket, link::kChanged);
+  return Result::kDone;
 }
 
 inline bool RequestRunner::WaitsForReplicas(const Request& request, SlotId slot) const {
@@ -237,10 +283,16 @@ bool RequestRunner::OnClientFrame(const Frame& frame) {
     // If the answer cannot be deleted now, it expires later.
     if (header.slot < kSlotCount && engine_.keyspace().Serves(header.slot) && !engine_.busy())
       ForgetAnswer(engine_.keyspace(), {lasting_id_, header.client, header.ticket, header.slot});
+  } else if (const auto wake = frame.As<link::WakeMe>()) {
+    engine_.BeginBatch();
+    engine_.observers().waiters.AddRemote(
+        {.who = {origin_, header.client}, .ticket = header.ticket, .slot = kManySlots}, static_cast<Type>(wake->type),
+        wake->payload);
+    engine_.FollowUp();
   } else if (frame.kind() == Kind::kResume || frame.As<link::Notice>()) {
     if (known && (!clients_[header.client].queue.empty() || clients_[header.client].wait == Wait::kScript)) {
       Enqueue(frame);
-    } else if (known) {
+    } else if (known || frame.kind() == Kind::kNotice) {
       OnNotice(frame);
     }
   } else if (const auto credit = frame.As<link::Credit>(); credit && known) {
@@ -256,8 +308,10 @@ bool RequestRunner::OnClientFrame(const Frame& frame) {
 }
 
 void RequestRunner::OnNotice(const Frame& frame) {
-  if (const auto notice = frame.As<link::Notice>())
-    return engine_.OnNotice({origin_, frame.header().client}, notice->what);
+  if (const auto notice = frame.As<link::Notice>()) {
+    engine_.OnNotice({origin_, frame.header().client}, notice->what);
+    return engine_.FollowUp();
+  }
   clients_[frame.header().client].rejecting = false;
 }
 

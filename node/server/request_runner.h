@@ -8,6 +8,7 @@
 #include <deque>
 #include <vector>
 
+#include "common/base/failpoint.h"
 #include "node/server/link_server.h"
 #include "node/server/reply_sender.h"
 
@@ -45,6 +46,9 @@ class RequestRunner final : private Origin {
     bool rejecting = false;  // so that no request overtakes one that was rejected
   };
 
+  // What stands between a request and its slots, the gravest first.
+  enum class Access : uint8_t { kNotOwner, kLocked, kChanged, kFree };
+
   enum class Result : uint8_t { kDone, kMustWait, kRejected };
 
   void DeliverReply(uint32_t client, uint32_t ticket, std::string_view reply) override;
@@ -58,7 +62,10 @@ class RequestRunner final : private Origin {
   Result Run(const link::Frame& frame, const Request& request);
   std::optional<Result> Prepare(const link::Frame& frame, const Request& request, Caller& caller);
   Result Execute(const Request& request, const Caller& caller);
-  bool Owns(const Request& request, const Caller& caller) const;
+  Access AccessOf(const Request& request, const Caller& caller, uint64_t mark) const;
+  Result WaitForLock(const Request& request, const Caller& caller);
+  Result RunCheckedRead(const Request& request, const Caller& caller, bool changed);
+  void SendMark();
   bool WaitsForReplicas(const Request& request, SlotId slot) const;
   Result RetryLater(uint32_t id, size_t needed);
   Result Reject(uint32_t id, uint32_t ticket, link::Rejected::Reason reason);
@@ -75,6 +82,8 @@ class RequestRunner final : private Origin {
   std::deque<uint32_t> waiting_;  // those with Wait::kRetry, the longest waiting first
   std::vector<SlotRange> ranges_;
   uint64_t router_flushed_at_ = 0;  // the latest SCRIPT FLUSH that the router knows of
+  std::optional<uint64_t> mark_;    // the latest that was sent, once the router has sent a checked read
+  const bool skips_locks_ = failpoint::Reach("skip-locks");
   bool writing_reply_ = false;
   std::string library_frames_;  // those that arose meanwhile
   OriginId origin_;

@@ -139,6 +139,10 @@ bool RouterLink::OnControlFrame(const Frame& frame) {
     link::AppendFrame(stream_->output(), {.kind = Kind::kPong});
   } else if (const auto poll = frame.As<link::Poll>()) {
     SendStats(poll->question);
+  } else if (frame.kind() == Kind::kPartRequest) {
+    seconds_since_request_ = 0;
+    if (!server_.engine().participant().OnRequest(requests_->origin(), frame)) return false;
+    server_.OnPartRequest();
   } else if (const auto window = frame.As<link::Window>()) {
     requests_->OnWindow(window->bytes);
   } else if (const auto subscribe = frame.As<link::Subscribe>()) {

@@ -57,7 +57,7 @@ void StandaloneBackend::OnMemoryFreed() {
   engine_.FollowUp();
 }
 
-void StandaloneBackend::Unwatch(const Session& session, SlotNeed /*slot*/) { Unblock(session, link::Notice::kUnwatch); }
+void StandaloneBackend::Unwatch(Session& session) { Unblock(session, link::Notice::kUnwatch); }
 
 void StandaloneBackend::Unblock(const Session& session, link::Notice::What how) {
   engine_.OnNotice({origin_, session.handle()}, how);

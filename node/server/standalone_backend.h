@@ -22,7 +22,7 @@ class StandaloneBackend final : private Backend, private Origin {
   bool HasScript(std::string_view sha) override { return engine_.library().index().contains(sha); }
   size_t CountScripts() override { return engine_.library().index().size(); }
   void OnMemoryFreed() override;
-  void Unwatch(const Session& session, SlotNeed slot) override;
+  void Unwatch(Session& session) override;
   void Unblock(const Session& session, link::Notice::What how) override;
   void Subscribe(link::Topic kind, std::string_view name, size_t subscribers) override;
   Error busy() const override { return engine_.scripts().busy(); }

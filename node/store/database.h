@@ -3,17 +3,30 @@
 
 #include <algorithm>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "node/store/guard.h"
 #include "node/store/prefetcher.h"
 
 namespace ringcache {
 
+// For a command across shards. Its keys outside `own` are looked up among those that other shards have lent.
+struct Borrowing {
+  const SlotSet& own;
+  std::vector<std::string>* looked_up = nullptr;  // if set, it gets the names of those keys
+};
+
 class Database {
  public:
   // With kManySlots, each key is in the slot that it hashes to. Without `touch`, looking at a key is not a use of it.
-  Database(Keyspace& keyspace, SlotId slot, bool touch) : keyspace_(keyspace), slot_(slot), touch_(touch) {}
+  Database(Keyspace& keyspace, SlotId slot, bool touch, const Borrowing* borrowing = nullptr)
+      : keyspace_(keyspace), borrowing_(borrowing), slot_(slot), touch_(touch) {}
+
+  // For a command that reaches into another database.
+  Database Other(SlotId slot) const { return {keyspace_, slot, true, borrowing_}; }
+  bool borrows() const { return borrowing_ != nullptr; }
 
   Keyspace& keyspace() const { return keyspace_; }
   UnixMillis now() const { return keyspace_.now(); }
@@ -61,7 +74,11 @@ class Database {
  private:
   template <class Guard>
   Guard Open(std::string_view key, bool count, bool touch) const {
-    const SlotId slot = SlotOf(key);
+    SlotId slot = SlotOf(key);
+    if (borrowing_ != nullptr && !borrowing_->own[slot]) [[unlikely]] {
+      slot = kLentTable;
+      if (borrowing_->looked_up != nullptr) borrowing_->looked_up->emplace_back(key);
+    }
     const uint64_t hash = HashKey(key);
     Entry* const entry = keyspace_.Find(slot, key, hash);
     if (count) {
@@ -76,6 +93,7 @@ class Database {
   }
 
   Keyspace& keyspace_;
+  const Borrowing* borrowing_;
   SlotId slot_;
   bool touch_;
 };

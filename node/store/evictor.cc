@@ -54,7 +54,7 @@ void Evictor::ChooseVictims(size_t population) {
   size_t visited = 0;
   int laps = 0;
   while (victims_.empty() || (victims_.size() < std::min(kSampleSize, population) && visited < kMaxVisited)) {
-    if (!hand_.Seek([&](SlotId slot) { return Population(slot) != 0 && keyspace_.Serves(slot); }, kSlotCount)) {
+    if (!hand_.Seek([&](SlotId slot) { return Population(slot) != 0 && keyspace_.MayDropFrom(slot); }, kSlotCount)) {
       // The keys that may go are all spared, or in slots that this node only has a copy of.
       if (++laps == 2 && victims_.empty()) return;
       continue;
@@ -84,7 +84,8 @@ bool Evictor::EvictOne() {
     const Candidate victim = victims_.back();
     victims_.pop_back();
     // Since it was chosen the key may have been used, changed or removed, and its block may hold another key.
-    if (!keyspace_.Serves(victim.slot) || !keyspace_.keys(victim.slot).Contains(victim.hash, victim.entry)) continue;
+    if (!keyspace_.MayDropFrom(victim.slot) || !keyspace_.keys(victim.slot).Contains(victim.hash, victim.entry))
+      continue;
     const Entry& entry = *victim.entry;
     if (entry.usage() != victim.usage || !Allows(entry) || HashKey(entry.key()) != victim.hash) continue;
 

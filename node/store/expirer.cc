@@ -26,7 +26,8 @@ bool Expirer::ExpireSome() {
   const UnixMillis now = keyspace_.now();
   bool opened = false;
   for (int skips = 0; !opened && skips < kSkipsPerStep; ++skips) {
-    if (!walk_.Seek([&](SlotId slot) { return keyspace_.census(slot).expiring != 0 && keyspace_.Serves(slot); }, end)) {
+    if (!walk_.Seek([&](SlotId slot) { return keyspace_.census(slot).expiring != 0 && keyspace_.MayDropFrom(slot); },
+                    end)) {
       const auto rest = std::min<UnixMillis>(static_cast<UnixMillis>(spared_ / kSparedPerRestMilli), kLongestRest);
       rest_began_ = now;
       rest_ends_ =

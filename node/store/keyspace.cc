@@ -50,10 +50,10 @@ void Keyspace::EndChange(Cell& cell, const Change& change) {
   } else if (!change.existed) {
     return EndLease(cell);
   }
-  ++counters_.changes;
+  changed_at_[cell.slot()] = ++counters_.changes;
   if (command_ == CommandState::kRunning || command_ == CommandState::kChanged) [[likely]] {
     command_ = CommandState::kChanged;
-  } else if (recorder_ != nullptr && command_ != CommandState::kRestated) {
+  } else if (recorder_ != nullptr && command_ != CommandState::kRestated && cell.slot() != kLentTable) {
     recorder_->RecordResult(cell, command_ == CommandState::kByResult);
   }
   EndLease(cell);
@@ -98,9 +98,9 @@ void Keyspace::Flush(std::span<const SlotRange> slots) {
 
 void Keyspace::FlushTable(SlotId table) {
   if (keys(table).empty()) return;
-  counters_.changes += keys(table).size();
+  changed_at_[table] = counters_.changes += keys(table).size();
   CountSlot(table, -1);
-  if (recorder_ != nullptr) recorder_->RecordFlush(table);
+  if (recorder_ != nullptr && table != kLentTable) recorder_->RecordFlush(table);
   if (snapshot_hook_ != nullptr) snapshot_hook_->BeforeFlush(table, keys(table));
   reaper_.Dispose(std::move(keys(table)));
   slots_[table].census = {};

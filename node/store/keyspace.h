@@ -108,6 +108,18 @@ class Keyspace {
   const SlotSet& served() const { return served_; }
   void set_served(const SlotSet& slots) { served_ = slots; }
 
+  // A command across shards has these slots to itself, so nothing in them expires or is evicted by itself either.
+  const SlotSet& locked() const { return locked_; }
+  bool any_locked() const { return any_locked_; }
+  void set_locked(const SlotSet& slots) {
+    locked_ = slots;
+    any_locked_ = slots.any();
+  }
+  bool MayDropFrom(SlotId table) const { return Serves(table) && !locked_[SlotOfTable(table)]; }
+
+  // What counters().changes was after the table's latest change.
+  uint64_t changed_at(SlotId table) const { return changed_at_[table]; }
+
   KeyTable& keys(SlotId slot) { return slots_[slot].keys; }
   const Census& census(SlotId slot) const { return slots_[slot].census; }
   const DatabaseTotals& totals(int database) const { return totals_[database]; }
@@ -169,6 +181,9 @@ class Keyspace {
   std::vector<SlotData> slots_;
   std::array<DatabaseTotals, kDatabaseCount + 2> totals_;
   SlotSet served_;
+  SlotSet locked_;
+  bool any_locked_ = false;
+  std::vector<uint64_t> changed_at_ = std::vector<uint64_t>(kTableCount);
   std::bitset<kTableCount> marks_;
   Reaper reaper_;
   UsageMeter usage_;

@@ -17,6 +17,10 @@ constexpr SlotId LeasesOf(SlotId slot) { return slot + kSlotCount; }
 // Internal keys outlast a flush. The first byte of a name says what kind of key it is.
 constexpr SlotId InternalKeysOf(SlotId slot) { return slot + 2 * kSlotCount; }
 
+// The slot of the function libraries has no keys, and so no leases. That table holds the values that other shards have
+// lent to one command, while it runs. Its changes are never journaled.
+inline constexpr SlotId kLentTable = LeasesOf(kFunctionsSlot);
+
 constexpr bool IsHidden(SlotId table) { return table >= kSlotCount; }
 constexpr SlotId SlotOfTable(SlotId table) { return table % kSlotCount; }
 

@@ -30,11 +30,15 @@ void ClientRoute::End() {
   if (retrying_) ResumeRejecting();
   flow_.Credit([](uint32_t) { return true; });
   retrying_.reset();
+  spanning_.reset();
   requests_.reset();
   blocking_ = {};
 }
 
 void ClientRoute::Send(const Request& request, SlotNeed slot) {
+  if (slot == kManySlots && SpanningRequests::Takes(*request.command)) return spanning_->Send(request);
+  if (!spanning_->empty()) [[unlikely]]
+    return session().PutOffUntilAnswered();
   if (request.command->Has(kBlocking)) [[unlikely]]
     blocking_ = {.began = SteadyNow(), .slot = MayWrite(request) ? slot.value_or(kManySlots) : kManySlots};
   const auto unsent = slot != kManySlots ? requests_->SendToSlot(request, slot) : requests_->SendScattered(request);
@@ -81,6 +85,8 @@ inline void ClientRoute::Deliver(Ticket ticket, const Peer& peer, std::string_vi
     OnBlockingAnswered(reply);
   if (const auto unsent = requests_->Deliver(ticket, peer.index, reply, holder)) [[unlikely]]
     WaitForShard(*unsent);
+  if (!spanning_->empty()) [[unlikely]]
+    spanning_->ReviewReads();
 }
 
 // A shard keeps one answer for each client and slot, and the next overwrites it. So small answers need not be
@@ -124,6 +130,7 @@ void ClientRoute::OnLost(const Peer& peer, const NodeLink::Loss& loss, const std
   const std::optional<Ticket> partly_answered = flow_.OnLost(peer.index);
   if (!requests_) return;
   if (retrying_) retrying_->rejecting.erase(peer.index);
+  if (BlockedJob* const blocked = spanning_->blocked()) blocked->OnLost(peer);
   std::vector<link::Frame> lost;
   requests_->log().ForEachUnanswered([&](const link::Frame& frame) {
     if (requests_->Awaits(frame.header().ticket, peer.index)) lost.push_back(frame);
@@ -157,6 +164,7 @@ void ClientRoute::OnLost(const Peer& peer, const NodeLink::Loss& loss, const std
 
 // The reason is stored, since the command may be parked now, or become parked before the node reads the notice.
 void ClientRoute::Unblock(link::Notice::What how) {
+  if (BlockedJob* const blocked = spanning_->blocked()) return blocked->End(how);
   if (blocking_.ending != link::Notice::kCancel) blocking_.ending = how;
   requests_->Notify(*session().blocked_on(), how);
   EndParkedBlocking();
@@ -166,7 +174,7 @@ void ClientRoute::Unblock(link::Notice::What how) {
 // that may already have popped an element, to fetch that reply, and one whose timeout reply only a node can write.
 void ClientRoute::EndParkedBlocking() {
   const std::optional<Ticket> ticket = session().blocked_on();
-  if (!ticket || !blocking_.ending || requests_->IsInFlight(*ticket)) return;
+  if (!ticket || spanning_->blocked() != nullptr || !blocking_.ending || requests_->IsInFlight(*ticket)) return;
   if (blocking_.ending == link::Notice::kCancel) return requests_->Conclude(*ticket, {});
   const bool interrupted = blocking_.ending == link::Notice::kInterrupt;
   const Command& command = CommandOf(session().replies().Find(*ticket)->command);
@@ -181,6 +189,11 @@ void ClientRoute::EndParkedBlocking() {
   requests_->Conclude(*ticket, bytes.view());
 }
 
+void ClientRoute::OnWake(Ticket ticket) {
+  BlockedJob* const blocked = spanning_ ? spanning_->blocked() : nullptr;
+  if (blocked != nullptr && blocked->ticket() == ticket) blocked->Wake();
+}
+
 void ClientRoute::WaitForShard(const PendingRequests::Unsent& unsent) {
   if (SteadyNow() - context_.links.DownSince(unsent.shard) < kShardTimeout) return SetBarrier();
   GiveUp(unsent.ticket, unsent.shard);
@@ -188,6 +201,7 @@ void ClientRoute::WaitForShard(const PendingRequests::Unsent& unsent) {
 
 void ClientRoute::TakeBack(Ticket ticket, const Peer& peer) {
   requests_->TakeBack(ticket, peer.index);
+  spanning_->ReviewReads();
   SetBarrier();
   EndParkedBlocking();
 }
@@ -233,7 +247,7 @@ bool ClientRoute::TryParked(Instant now) {
   if (!parked) return !session().blocked() || schedule.Settled(now);
 
   ResendParked(schedule.BeginResending(now, replies.head()));
-  if (session().blocked() && blocking_.ending) Unblock(*blocking_.ending);
+  if (session().blocked() && spanning_->blocked() == nullptr && blocking_.ending) Unblock(*blocking_.ending);
   schedule.EndResending(replies.empty() ? std::nullopt : std::optional(replies.head()));
   return false;
 }
@@ -270,8 +284,7 @@ bool ClientRoute::Resend(const link::Frame& logged, ShardId shard) {
 }
 
 void ClientRoute::GiveUp(Ticket ticket, ShardId shard) {
-  const bool may_have_run =
-      requests_->HasPartlyRun(ticket) || (session().blocked_on() == ticket && blocking_.may_have_run);
+  const bool may_have_run = session().blocked_on() == ticket && blocking_.may_have_run;
   requests_->Conclude(ticket, ShardError(may_have_run ? Error::kShardLost : Error::kShardDown, shard));
 }
 
@@ -280,8 +293,10 @@ Backend::Memory ClientRoute::memory() const {
   const ReplyQueue& replies = session().replies();
   if (replies.empty()) return {.spare = log.capacity_bytes()};
   // A link may have a copy of the small requests too.
-  return {.held = log.footprint() + std::min(replies.request_bytes(), size_t{4} << 20) + flow_.held_bytes() +
-                  requests_->scattered_reply_bytes()};
+  return {.held =
+              log.footprint() +
+              (spanning_->empty() ? std::min(replies.request_bytes(), size_t{4} << 20) : 3 * replies.request_bytes()) +
+              flow_.held_bytes() + requests_->scattered_reply_bytes()};
 }
 
 }  // namespace ringcache

@@ -12,6 +12,7 @@
 #include <string>
 
 #include "common/session/backend.h"
+#include "router/routing/cross_shard/spanning_requests.h"
 #include "router/routing/pending_requests.h"
 #include "router/routing/reply_flow.h"
 #include "router/routing/retry_policy.h"
@@ -23,11 +24,13 @@ class ClientRoute {
   ClientRoute(RoutingContext& context, uint32_t handle)
       : context_(context), handle_(handle), flow_(context.links, handle) {}
 
-  void Begin(Session& session) { requests_.emplace(context_, session); }
+  void Begin(Session& session) { spanning_.emplace(context_, requests_.emplace(context_, session)); }
   void End();
 
   // `slot` is what the request needs. One that needs many is scattered.
   void Send(const Request& request, SlotNeed slot);
+  SpanningRequests& spanning() { return *spanning_; }
+  void OnWake(Ticket ticket);
   void Unblock(link::Notice::What how);
 
   // A frame that answers one of its requests. Returns false if it does not.
@@ -94,7 +97,8 @@ class ClientRoute {
 
   RoutingContext& context_;
   uint32_t handle_;
-  std::optional<PendingRequests> requests_;  // while it has a session
+  std::optional<PendingRequests> requests_;   // while it has a session
+  std::optional<SpanningRequests> spanning_;  // likewise
   ReplyFlow flow_;
   Blocking blocking_;
   std::optional<Retrying> retrying_;

@@ -21,6 +21,7 @@ struct Peer final : NodeLink {
   ShardId shard = kNoShard;  // the latest whose primary it has been
 
   uint64_t library_version = 0;  // that the node was last told
+  uint64_t mark = 0;             // the latest link::Mark
 };
 
 class Links {
@@ -28,6 +29,7 @@ class Links {
   explicit Links(NodeLink::Context context) : context_(std::move(context)) {}
 
   // The handshake that new connections will send.
+  uint64_t origin() const { return context_.hello.origin; }
   link::Hello& hello() { return context_.hello; }
 
   // The window is how many reply bytes a node may send for one client without credit. Credit is sent once credit_step

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/link/batch_messages.h"
+
 namespace ringcache {
 
 inline link::Header PendingRequests::HeaderFor(Ticket ticket, SlotId slot) const {
@@ -43,6 +45,43 @@ std::optional<PendingRequests::Unsent> PendingRequests::SendScattered(const Requ
   return SendPieces(ticket);
 }
 
+void PendingRequests::SendCheckedRead(const Request& request) {
+  const Scattered state = context_.scatters.Take();
+  const link::Header header = HeaderFor(session_.Expect(request, state), kManySlots);
+  log_.Add(header, request.bytes);
+  Scatter& scatter = context_.scatters[state];
+  scatter.Plan(request, header.flags, links_.placement());
+  scatter.set_checked();
+  for (Scatter::Piece& piece : scatter.pieces()) {
+    Peer* const peer = links_.Serving(piece.shard);
+    piece.peer = peer != nullptr ? peer->index : Scatter::kUnreachable;
+    if (peer == nullptr) {
+      DeliverPiece(header.ticket, piece.peer, link::kChanged);
+    } else if (scatter.pieces().size() == 1) {
+      peer->Send(header, piece.bytes.view());
+    } else {
+      peer->Send(header, link::CheckedRead{peer->mark}, piece.bytes.view());
+    }
+  }
+}
+
+std::optional<link::Frame> PendingRequests::ConcludeCheckedRead(Ticket ticket, bool repeat) {
+  const auto changed = [](const Scatter::Piece& piece) { return piece.bytes.view() == link::kChanged; };
+  if (!repeat && std::ranges::none_of(ScatterOf(ticket)->pieces(), changed)) {
+    MergePieces(ticket);
+    return std::nullopt;
+  }
+  scattered_reply_bytes_ -= ScatterOf(ticket)->reply_bytes();
+  context_.scatters.Return(std::get<Scattered>(StateOf(ticket)));
+  session_.output().replies().SetState(ticket, Coordinated());
+  std::optional<link::Frame> logged;
+  log_.ForEachUnanswered([&](const link::Frame& frame) {
+    logged = frame;
+    return frame.header().ticket != ticket;
+  });
+  return logged;
+}
+
 // Sends all the unsent pieces, or none if one of their shards is down, so that a command which fails for that reason
 // has had no effect. Killing a script is the exception: it goes to the shards that are up.
 std::optional<PendingRequests::Unsent> PendingRequests::SendPieces(Ticket ticket) {
@@ -74,7 +113,7 @@ std::optional<PendingRequests::Unsent> PendingRequests::DeliverPiece(Ticket tick
   Scatter& scatter = *ScatterOf(ticket);
   session_.output().PushesFollow(ticket);
   scattered_reply_bytes_ += reply.size();
-  if (scatter.Answer(*scatter.SentTo(peer), reply)) return MergePieces(ticket);
+  if (scatter.Answer(*scatter.SentTo(peer), reply) && !scatter.checked()) return MergePieces(ticket);
   if (reply.size() > BufferBudget::kSmall) session_.Recount();
   return std::nullopt;
 }
@@ -107,14 +146,10 @@ bool PendingRequests::IsInFlight(Ticket ticket) const {
   return std::holds_alternative<InFlight>(StateOf(ticket));
 }
 
-bool PendingRequests::HasPartlyRun(Ticket ticket) const {
-  Scatter* const scatter = ScatterOf(ticket);
-  return scatter != nullptr && CommandOf(session_.replies().Find(ticket)->command).Has(kWrite) &&
-         std::ranges::any_of(scatter->pieces(), &Scatter::Piece::answered);
-}
-
 void PendingRequests::TakeBack(Ticket ticket, uint32_t peer) {
-  if (Scatter* const scatter = ScatterOf(ticket)) {
+  if (Scatter* const scatter = ScatterOf(ticket); scatter != nullptr && scatter->checked()) {
+    DeliverPiece(ticket, peer, link::kChanged);
+  } else if (scatter != nullptr) {
     scatter->SentTo(peer)->peer = Scatter::kUnsent;
   } else {
     session_.output().replies().SetState(ticket, Parked());

@@ -32,6 +32,12 @@ class PendingRequests {
   std::optional<Unsent> SendToSlot(const Request& request, SlotNeed slot);
   std::optional<Unsent> SendScattered(const Request& request);
 
+  // A checked read stays here, with its pieces' replies, until it is concluded. That answers it, unless a piece was
+  // link::kChanged or it is to `repeat` anyway. It is then Coordinated, and its logged request is returned.
+  void SendCheckedRead(const Request& request);
+  bool HasAllPieces(Ticket ticket) const { return ScatterOf(ticket)->unanswered() == 0; }
+  std::optional<link::Frame> ConcludeCheckedRead(Ticket ticket, bool repeat);
+
   // Whether the reply to the ticket, or to a piece of it, is to come from that peer.
   bool Awaits(Ticket ticket, uint32_t peer) const {
     const ReplyQueue::Awaited* const awaited = session_.replies().Find(ticket);
@@ -57,7 +63,7 @@ class PendingRequests {
   // Completes a request that has no piece in flight.
   void Conclude(Ticket ticket, std::string_view reply, Buffer* holder = nullptr);
 
-  // Parks what was sent to the peer.
+  // Parks what was sent to the peer. A piece of a checked read counts as changed instead.
   void TakeBack(Ticket ticket, uint32_t peer);
 
   // The shard that a parked request needs under the current map. If it needs several, this returns `suspect` if that is
@@ -67,9 +73,6 @@ class PendingRequests {
   // Call after ShardAwaitedBy. Returns false if a shard is down. For a blocking command, pass the time that it has
   // waited, and its new words if a node has resolved them.
   bool Resend(const link::Frame& logged, ShardId shard, Millis waited = {}, std::string_view resolved = {});
-
-  // Whether it is a write of which some pieces have been answered.
-  bool HasPartlyRun(Ticket ticket) const;
 
   // Sends the notice to the nodes that have the request, or a piece of it.
   void Notify(Ticket ticket, link::Notice::What what) const;

@@ -34,8 +34,12 @@ Router::Router(FrontEndGroup& group, EventLoop& loop, ControlPlane& control, Scr
                      retrying_.insert(handle);
                      RetryAt(due);
                    },
-               .acknowledge_soon = [this](uint32_t handle) { acknowledging_.insert(handle); }},
+               .acknowledge_soon = [this](uint32_t handle) { acknowledging_.insert(handle); },
+               .coordinator = &coordinator_},
       front_end_(group, loop, *this),
+      coordinator_(
+          loop, front_end_, links_, scripts,
+          [this](const Job& job, std::string_view reply) { routes_[job.client]->spanning().OnJobDone(job, reply); }),
       tick_timer_(loop),
       retry_timer_(loop) {
   tick_timer_.Every(NodeLink::kTickPeriod, [this] { Tick(); });
@@ -50,6 +54,7 @@ void Router::Tick() {
     if (waits_for_memory && peer.welcomed()) peer.Send({.kind = link::Kind::kPing});
   });
   std::erase_if(acknowledging_, [&](uint32_t handle) { return routes_[handle]->AcknowledgeAnswer(); });
+  coordinator_.Tick();
   context_.scatters.Trim();
   if (++ticks_ % kTicksPerOffer == 0 && LibraryHome() != nullptr) context_.scripts.OfferUnstored(*LibraryHome());
 }
@@ -78,8 +83,10 @@ void Router::Follow(const MapPointer& map) {
 // the client's next transaction too.
 void Router::FailMovedWatches(const ClusterMap& next) {
   front_end_.ForEachSession([&](Session& session) {
-    const SlotNeed slot = session.transaction().watched_slot();
-    if (slot && next.owners[*slot] != links_.ShardFor(slot)) Unwatch(session, slot);
+    const auto moves = [&](const auto& watched) {
+      return next.owners[watched.first] != links_.ShardFor(watched.first);
+    };
+    if (std::ranges::any_of(session.transaction().watched(), moves)) Unwatch(session);
   });
 }
 
@@ -92,12 +99,13 @@ void Router::Submit(Session& session, const Request& request) {
   const Command& command = *request.command;
   const int database = session.options.database;
   SlotNeed slot;
-  if (database == 0 && (command.keys.single() || command.route == Route::kByChannel)) [[likely]] {
+  if (database == 0 && !command.Has(kReachesFurther) && (command.keys.single() || command.route == Route::kByChannel))
+      [[likely]] {
     slot = KeySlot(request.args[std::max<size_t>(command.keys.first(), 1)]);
   } else {
-    slot = NeededSlot(request, database);
+    slot = ReachedSlot(request, database);
   }
-  if (slot == kManySlots && (command.route == Route::kOneSlot ||
+  if (slot == kManySlots && (command.Has(kRunsScripts) ||
                              (IsSplit(command.route) && (request.args.size() - 1) % command.keys.runs[0].step != 0)))
       [[unlikely]] {
     return session.Answer(request, [&](Reply& reply) {
@@ -108,12 +116,16 @@ void Router::Submit(Session& session, const Request& request) {
 }
 
 void Router::SubmitTransaction(Session& session, const Request& packed, SlotNeed slot) {
+  if (slot == kManySlots) return RouteOf(session).spanning().SendTransaction(packed);
   RouteOf(session).Send(packed, slot);
 }
 
-void Router::Unwatch(const Session& session, SlotNeed slot) {
-  if (Peer* const peer = links_.PrimaryOf(links_.ShardFor(slot)))
-    peer->Notify(session.handle(), link::Notice::kUnwatch);
+void Router::Unwatch(Session& session) {
+  std::set<ShardId> shards;
+  for (const auto& [slot, keys] : session.transaction().watched()) shards.insert(links_.ShardFor(slot));
+  for (const ShardId shard : shards) {
+    if (Peer* const peer = links_.PrimaryOf(shard)) peer->Notify(session.handle(), link::Notice::kUnwatch);
+  }
 }
 
 void Router::OnCrowded(bool crowded) {
@@ -146,9 +158,15 @@ bool Router::OnFrame(NodeLink& link, const link::Frame& frame) {
 }
 
 // A frame that answers no client's request.
-bool Router::OnUnasked(const Peer& peer, const link::Frame& frame) {
+bool Router::OnUnasked(Peer& peer, const link::Frame& frame) {
   if (frame.kind() == link::Kind::kStats) return polls_.OnAnswer(peer, frame.body());
-  if (const auto state = frame.As<link::Library>()) {
+  if (frame.kind() == link::Kind::kPartReply || frame.kind() == link::Kind::kPartAbandoned)
+    return coordinator_.OnFrame(peer, frame);
+  if (const auto mark = frame.As<link::Mark>()) {
+    peer.mark = mark->changes;
+  } else if (frame.kind() == link::Kind::kWake) {
+    if (frame.header().client < routes_.size()) routes_[frame.header().client]->OnWake(frame.header().ticket);
+  } else if (const auto state = frame.As<link::Library>()) {
     context_.scripts.Follow(*state, state->payload);
   } else if (const auto script = frame.As<link::Script>()) {
     if (context_.scripts.Learn(*script, script->payload) && LibraryHome() != nullptr)
@@ -163,7 +181,8 @@ void Router::OnLost(NodeLink& link, const NodeLink::Loss& loss) {
   Peer& peer = static_cast<Peer&>(link);
   links_.Reconsider(peer);
   polls_.OnLost(peer);
-  peer.library_version = 0;
+  peer.library_version = peer.mark = 0;
+  coordinator_.OnLost(peer, loss);
   if (!loss.welcomed || peer.shard == kNoShard) return;
   auto unsent = RequestsAmong(loss.unsent);
   for (uint32_t handle = 0; handle < routes_.size(); ++handle) routes_[handle]->OnLost(peer, loss, unsent[handle]);

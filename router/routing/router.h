@@ -27,7 +27,8 @@ class Router final : private Backend, private NodeLink::Owner {
   void SubmitTransaction(Session& session, const Request& packed, SlotNeed slot) override;
   bool HasScript(std::string_view sha) override { return context_.scripts.Has(sha); }
   size_t CountScripts() override { return context_.scripts.size(); }
-  void Unwatch(const Session& session, SlotNeed slot) override;
+  bool RunsRequestsAcrossSlots(const Session& session) const override { return !RouteOf(session).spanning().empty(); }
+  void Unwatch(Session& session) override;
   void Unblock(const Session& session, link::Notice::What how) override { RouteOf(session).Unblock(how); }
   void OnOutputTaken(Session& session) override { RouteOf(session).ResumeReplies(); }
   Memory MemoryOf(const Session& session) const override { return RouteOf(session).memory(); }
@@ -44,7 +45,7 @@ class Router final : private Backend, private NodeLink::Owner {
 
   ClientRoute& RouteOf(const Session& session) const { return *routes_[session.handle()]; }
   Peer* LibraryHome() const { return links_.Serving(links_.ShardFor(kFunctionsSlot)); }
-  bool OnUnasked(const Peer& peer, const link::Frame& frame);
+  bool OnUnasked(Peer& peer, const link::Frame& frame);
   void FailMovedWatches(const ClusterMap& next);
   void Tick();
 
@@ -59,7 +60,8 @@ class Router final : private Backend, private NodeLink::Owner {
   RoutingContext context_;
   FrontEnd front_end_;
   std::vector<std::unique_ptr<ClientRoute>> routes_;  // by handle
-  std::set<uint32_t> retrying_;                       // handles, as are the next
+  Coordinator coordinator_;
+  std::set<uint32_t> retrying_;  // handles, as are the next
   std::set<uint32_t> acknowledging_;
   Instant next_retry_ = Instant::max();
   uint64_t ticks_ = 0;

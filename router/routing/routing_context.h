@@ -37,6 +37,8 @@ class ScatterPool {
   std::vector<Scattered> free_;
 };
 
+class Coordinator;
+
 struct RoutingContext {
   Links& links;
   ScriptMirror& scripts;
@@ -47,6 +49,7 @@ struct RoutingContext {
   // Has ClientRoute::AcknowledgeAnswer called for that handle soon, until it returns true.
   std::function<void(uint32_t handle)> acknowledge_soon;
 
+  Coordinator* coordinator = nullptr;
   ScatterPool scatters;
   Buffer merged;
   std::vector<std::string_view> words;  // for parsing a logged request

@@ -43,6 +43,7 @@ void Scatter::AddSlotsPiece(ShardId shard, std::span<const SlotRange> slots, std
 void Scatter::Plan(const Request& request, uint8_t flags, const Placement& placement) {
   route_ = request.command->route;
   flags_ = flags;
+  checked_ = false;
   size_ = unanswered_ = reply_bytes_ = 0;
   piece_of_key_.clear();
   if (IsSplit(route_)) {

@@ -44,6 +44,9 @@ class Scatter {
   void PlanAgain(const Request& request, const Placement& placement);
 
   link::Kind kind() const { return IsSplit(route_) ? link::Kind::kCommand : link::Kind::kSlotsCommand; }
+  // Its pieces are link::CheckedRead frames, unless there is only one. They are never sent again.
+  bool checked() const { return checked_; }
+  void set_checked() { checked_ = true; }
   uint8_t flags() const { return flags_; }
   bool takes_any_answer() const { return route_ == Route::kEveryShard; }
   std::span<Piece> pieces() { return {pieces_.data(), size_}; }
@@ -78,6 +81,7 @@ class Scatter {
 
   Route route_ = Route::kOneSlot;
   uint8_t flags_ = 0;
+  bool checked_ = false;
   std::vector<Piece> pieces_;  // the first size_ are in use
   size_t size_ = 0;
   size_t unanswered_ = 0;

@@ -69,6 +69,12 @@ std::string ScriptMirror::BodiesFor(const Request& request) {
   return std::string(bytes.view());
 }
 
+std::optional<std::string> ScriptMirror::BodyOf(std::string_view sha) {
+  const std::lock_guard lock(mutex_);
+  const auto found = scripts_.find(sha);
+  return found != scripts_.end() ? std::optional(found->second.body) : std::nullopt;
+}
+
 bool ScriptMirror::Has(std::string_view sha) {
   const std::lock_guard lock(mutex_);
   return index_.contains(sha);

@@ -36,6 +36,7 @@ class ScriptMirror {
   // The bodies of the known scripts that a request names, as words.
   std::string BodiesFor(const Request& request);
 
+  std::optional<std::string> BodyOf(std::string_view sha);
   bool Has(std::string_view sha);
   size_t size();
 

@@ -24,7 +24,8 @@ struct Parked {};  // it waits to be sent, or to be sent again
 struct Scattered {
   uint32_t scatter;  // the index of the Scatter that knows where each of its pieces is
 };
-using RequestState = std::variant<Local, InFlight, Parked, Scattered>;
+struct Coordinated {};  // it spans slots, and is a job of the Coordinator
+using RequestState = std::variant<Local, InFlight, Parked, Scattered, Coordinated>;
 
 class ReplyQueue {
  public:

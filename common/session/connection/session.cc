@@ -81,7 +81,8 @@ void Session::OnWritten() {
   if (memory_.HasTooMuchSpare(spare_bytes_)) [[unlikely]]
     Trim();
   if (!output_full()) front_end_.backend().OnOutputTaken(*this);
-  if (closing() || (stall_ == Stall::kOrder && (stream_->write_blocked() || MayRun(nullptr))))
+  if (closing() ||
+      ((stall_ == Stall::kOrder || stall_ == Stall::kReplies) && (stream_->write_blocked() || MayRun(nullptr))))
     front_end_.Schedule(*this);
 }
 
@@ -103,7 +104,7 @@ void Session::Advance() {
   if (input.size() >= kLongPipeline) [[unlikely]]
     front_end_.backend().OnOutputTaken(*this);  // there may be room for more output now
   // A request that waits for memory is not retried until ClientMemory has room for it.
-  if (!put_off() || !memory_.Waits(*this)) {
+  if (stall_ != Stall::kMemory || !memory_.Waits(*this)) {
     stall_ = Stall::kNone;
     for (int batches = 1; !closing() && FinishTransaction() && !input.empty() && RunBatch(); ++batches) {
       if (!Stalls(batches == kBatchesPerTurn)) continue;
@@ -200,6 +201,10 @@ inline bool Session::MayRun(const Command* command) {
     const bool is_exec = command->id == CommandId::kExec;
     flags = is_exec ? transaction_.flags() : 0;
     // Unlike other commands, EXEC cannot be put off once it has been dispatched.
+    if (is_exec && !replies().empty() &&
+        (transaction_.spans_slots() || front_end_.backend().RunsRequestsAcrossSlots(*this))) {
+      return false;
+    }
     if (is_exec && memory_.budget().full() && memory_.budget().Room(&account_) != SIZE_MAX) [[unlikely]] {
       PutOff(0);
       return false;
@@ -212,6 +217,11 @@ bool Session::output_full() const {
   const size_t unsent = output_.unsent();
   return unsent >= memory_.output_high_water() &&
          (unsent >= memory_.long_pipeline_output() || stream_->input().size() < kLongPipeline);
+}
+
+void Session::PutOffUntilAnswered() {
+  stall_ = Stall::kReplies;
+  dispatcher_.SetBarrier();
 }
 
 void Session::PutOff(size_t needed) {

@@ -92,7 +92,10 @@ class Session final : private Stream::Handler {
   // Marks the request that is being submitted as not run. It is submitted again once the budget has `needed` bytes of
   // room.
   void PutOff(size_t needed);
-  bool put_off() const { return stall_ == Stall::kMemory; }
+
+  // Likewise, but it is submitted again once the replies so far are all there.
+  void PutOffUntilAnswered();
+  bool put_off() const { return stall_ >= Stall::kReplies; }
 
   // Reserves the position of a reply that comes later.
   Ticket Expect(const Request& request, RequestState state) {
@@ -152,7 +155,7 @@ class Session final : private Stream::Handler {
   };
 
   // Why there may be commands that have not run.
-  enum class Stall : uint8_t { kNone, kOrder, kMemory };
+  enum class Stall : uint8_t { kNone, kOrder, kReplies, kMemory };
 
   void OnInput() override;
   void OnWritten() override;

@@ -31,7 +31,7 @@ void Transaction::Clear() {
 void Transaction::Open() {
   phase_ = Phase::kQueuing;
   database_ = session_.options.database;
-  slot_ = watched_slot_;
+  slot_ = watched_.empty() ? SlotNeed() : watched_.size() == 1 ? watched_.begin()->first : kManySlots;
 }
 
 void Transaction::Queue(const Request& request) {
@@ -48,7 +48,7 @@ void Transaction::Queue(const Request& request) {
     queued_.Append(request.bytes);
     flags_ |= command.flags;
     node_steps_ += command.route != Route::kSession ? 1 : 0;
-    if (!front_end.group().server_info().standalone) slot_ = Combine(slot_, NeededSlot(request, database_));
+    if (!front_end.group().server_info().standalone) slot_ = Combine(slot_, ReachedSlot(request, database_));
   }
   // CLIENT CACHING and SELECT run only after the node has answered, but they affect the commands that go to the node.
   // So their effect on those is worked out here, as they are queued.
@@ -65,17 +65,16 @@ void Transaction::Queue(const Request& request) {
 void Transaction::Watch(const Request& request) {
   if (open()) return Refuse(request, Error::kWatchInMulti);
   if (!session_.front_end().group().server_info().standalone) {
-    const SlotNeed slot = Combine(watched_slot_, NeededSlot(request, session_.options.database));
-    if (slot == kManySlots) return Refuse(request, Error::kCrossSlot);
-    watched_slot_ = slot;
+    for (const std::string_view key : request.args.subspan(1)) ++watched_[SlotOfKey(key, session_.options.database)];
   }
-  ++watches_;
+  watches_ += std::ssize(request.args) - 1;
   session_.front_end().backend().Submit(session_, request);
 }
 
 void Transaction::Unwatch() {
   if (std::exchange(watches_, 0) == 0) return;
-  session_.front_end().backend().Unwatch(session_, std::exchange(watched_slot_, std::nullopt));
+  session_.front_end().backend().Unwatch(session_);
+  watched_.clear();
 }
 
 void Transaction::Discard() {
@@ -85,8 +84,8 @@ void Transaction::Discard() {
 
 void Transaction::Exec(const Request& request) {
   if (!open()) return Refuse(request, Error::kExecWithoutMulti);
-  if (const bool failed = phase_ == Phase::kFailed; failed || slot_ == kManySlots) {
-    Refuse(request, failed ? Error::kExecAborted : Error::kCrossSlot);
+  if (phase_ == Phase::kFailed) {
+    Refuse(request, Error::kExecAborted);
     return Discard();
   }
   if (session_.auth().restricted()) CheckNodeSteps();
@@ -109,7 +108,7 @@ void Transaction::Exec(const Request& request) {
     session_.Answer(request, [](Reply& reply) { reply.Array(0); });
   }
   watches_ = 0;
-  watched_slot_.reset();
+  watched_.clear();
   if (!has_own_steps) Clear();
 }
 

@@ -4,6 +4,7 @@
 // client's ACL user may no longer run.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,7 +23,10 @@ class Transaction {
 
   bool open() const { return phase_ == Phase::kQueuing || phase_ == Phase::kFailed; }
   size_t size() const { return steps_.size(); }
-  SlotNeed watched_slot() const { return watched_slot_; }
+  bool spans_slots() const { return slot_ == kManySlots; }
+
+  // In a cluster: how many keys of each slot WATCH has named.
+  const std::map<SlotId, uint32_t>& watched() const { return watched_; }
   size_t bytes() const { return queued_.size(); }
   size_t footprint() const { return queued_.footprint() + steps_.size() * sizeof(Step) + node_replies_.footprint(); }
 
@@ -88,7 +92,7 @@ class Transaction {
   std::vector<std::string_view> words_;
 
   int64_t watches_ = 0;
-  SlotNeed watched_slot_;
+  std::map<SlotId, uint32_t> watched_;
 
   Ticket exec_ticket_ = 0;
   std::string header_;

@@ -28,6 +28,11 @@ void Counters::Report(Stats& stats) const {
   stats.Add("client_query_buffer_limit_disconnections", input_limit_closes);
   stats.Add("client_output_buffer_limit_disconnections", output_limit_closes);
   stats.Add("evicted_clients", evicted_clients);
+  stats.Add("cross_shard_commands", cross_shard_commands);
+  stats.Add("cross_shard_batches", cross_shard_batches);
+  stats.Add("cross_shard_conflicts", cross_shard_conflicts);
+  stats.Add("cross_shard_repeated_reads", cross_shard_repeated_reads);
+  stats.Add("cross_shard_recoveries", cross_shard_recoveries);
   stats.Add("total_net_input_bytes", traffic.bytes_in);
   stats.Add("total_net_output_bytes", traffic.bytes_out);
   latency.Report(stats);

@@ -29,6 +29,11 @@ struct Counters {
   uint64_t input_limit_closes = 0;
   uint64_t output_limit_closes = 0;
   uint64_t evicted_clients = 0;  // closed to free client-memory
+  uint64_t cross_shard_commands = 0;
+  uint64_t cross_shard_batches = 0;
+  uint64_t cross_shard_conflicts = 0;
+  uint64_t cross_shard_repeated_reads = 0;
+  uint64_t cross_shard_recoveries = 0;
   Traffic traffic;
   Latency latency;
 

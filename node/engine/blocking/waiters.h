@@ -30,7 +30,8 @@ class Waiters {
   Waiters(Keyspace& keyspace, Origins& origins, Retry retry)
       : keyspace_(keyspace), origins_(origins), retry_(std::move(retry)) {}
 
-  size_t size() const { return waiters_.size(); }
+  // A remote waiter is in the queues of several nodes, so its router counts it.
+  size_t size() const { return waiters_.size() - remote_count_; }
   const LockWaiters& lock_waiters() const { return lock_queues_; }
 
   // Whether some waiters are ready, but there was no room for their replies.
@@ -41,6 +42,13 @@ class Waiters {
 
   // A client waits for one command at a time.
   void Add(const Request& request, const Caller& caller, const Wait& wait);
+  // For a client that is blocked on several slots. It stands in the same queues, but its router runs its command, and
+  // is only told when to. Until it comes back, an item is kept for it. `words` are the payload of a link::WakeMe.
+  void AddRemote(const Caller& caller, Type type, std::string_view words);
+
+  // After some slots have been unlocked. Their waiters were not served meanwhile.
+  void OnUnlocked();
+
   void Unblock(const ClientKey& client, link::Notice::What how);
   void EndAllOf(OriginId origin);
 
@@ -53,7 +61,7 @@ class Waiters {
   void OnChange(const Cell& cell) {
     if (waiters_.empty()) return;
     lock_queues_.OnChange(cell);
-    if (auto* const node = queues_.Find(cell.slot(), cell.key(), cell.hash())) Mark(*node);
+    if (auto* const node = queues_.Find(cell.slot(), cell.key(), cell.hash())) MarkChanged(*node);
   }
   void OnSlotsReplaced(std::span<const SlotRange> slots);
 
@@ -66,9 +74,15 @@ class Waiters {
   struct Queue {
     std::list<Waiter*> waiters;
     size_t waking_on_removal = 0;
-    bool marked = false;  // for Serve; a marked queue is kept even if empty
+    std::set<std::string> groups_told;  // of remote readers of a stream, since its latest change
+    bool marked = false;                // for Serve; a marked queue is kept even if empty
   };
   using Node = KeyMap<Queue>::Node;
+
+  struct Remote {
+    std::string group;
+    bool woken = false;
+  };
 
   struct Waiter {
     Caller caller;
@@ -79,13 +93,18 @@ class Waiters {
     Written (*give_up)(Reply&) = nullptr;
     std::vector<std::pair<Node*, std::list<Waiter*>::iterator>> places;
     std::optional<LockQueues::Place> lock_place;
+    std::optional<Remote> remote;
   };
 
   void Enqueue(Waiter& waiter, ArgList keys);
   void CompareFirstDeadline(std::optional<UnixMillis> deadline);
   void Mark(Node& node);
+  void MarkChanged(Node& node);
   bool ServeMarked();
   bool ServeQueue(Node& node);
+  bool ServeRemote(Waiter& waiter, Queue& queue, std::set<std::string_view>& groups_awake);
+  void Wake(Waiter& waiter);
+  void SetDeadline(Waiter& waiter, UnixMillis deadline);
   bool Try(Waiter& waiter);
   void Answer(Waiter& waiter, std::string_view reply);
   void Remove(Waiter& waiter);
@@ -96,8 +115,10 @@ class Waiters {
   KeyMap<Queue> queues_;
   LockQueues lock_queues_{keyspace_};
   std::map<ClientKey, Waiter> waiters_;
+  size_t remote_count_ = 0;
   std::set<std::pair<UnixMillis, ClientKey>> deadlines_;
   std::deque<Node*> marked_;
+  std::vector<Node*> marked_but_locked_;
   bool deadline_nearer_ = false;
   Buffer reply_;
 };

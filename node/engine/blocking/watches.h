@@ -18,8 +18,11 @@ class Watches {
 
   void Watch(const Caller& caller, ArgList keys);
 
-  // Ends the client's watches. Returns whether they were made by `commands` WATCH commands and no key has changed.
-  bool End(const ClientKey& client, int64_t commands = 0);
+  // Whether the client has named so many keys in WATCH, so that none of its watches was lost, and none has changed.
+  bool Unchanged(const ClientKey& client, int64_t keys);
+
+  // Ends the client's watches. Returns what Unchanged would have.
+  bool End(const ClientKey& client, int64_t keys = 0);
   void EndAllOf(OriginId origin);
 
   // Ends the watches in slots that this node has stopped serving. Their transactions then fail, wherever they run.
@@ -39,7 +42,7 @@ class Watches {
   using Node = KeyMap<Watched>::Node;
 
   struct Watcher {
-    int64_t commands = 0;
+    int64_t keys = 0;  // as often as each was named
     std::map<Node*, uint64_t> changes_seen;
   };
 

@@ -21,13 +21,17 @@ struct ClientKey {
   auto operator<=>(const ClientKey&) const = default;
 };
 
+struct Borrowing;
+
 struct Caller {
   ClientKey who;
   uint32_t ticket = 0;               // the origin's number for the request
   SlotId slot = 0;                   // kManySlots if each key has its own, or if there are none
   uint8_t flags = 0;                 // link::Flag
+  bool checks_only = false;          // as in Call
   uint64_t waited = 0;               // milliseconds, if it is a blocking command that has waited on another node
   std::span<const SlotRange> slots;  // for a command without keys; if empty, just `slot`
+  const Borrowing* borrowing = nullptr;
 
   Protocol protocol() const { return (flags & link::kResp3) != 0 ? Protocol::kResp3 : Protocol::kResp2; }
 };

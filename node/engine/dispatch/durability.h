@@ -26,6 +26,9 @@ class Durability {
   virtual std::optional<bool> SnapshotOutcome(uint64_t number) const = 0;
   virtual UnixMillis last_save() const = 0;
 
+  // Whether changes may be in memory only, because a write to the log has failed.
+  virtual bool log_failed() const = 0;
+
   virtual size_t CountReplicasAt(uint64_t sequence) const = 0;
   virtual void Report(Stats& stats) const = 0;
 

@@ -63,6 +63,7 @@ void Engine::Serve(const SlotSet& slots, uint64_t term) {
     observers_.tracker.InvalidateAll();
     if (slots.none()) pending_waits_.RejectAll();
   }
+  participant_.OnServed(before);
   if (library_.is_home() && !before[kFunctionsSlot]) library_.BecomeHome(term);
   FollowUp();
 }
@@ -169,25 +170,28 @@ void Engine::Dispatch(const Request& request, const Caller& caller, Nesting nest
   const SlotRange own_slots = command.route == Route::kAllDatabases && standalone_
                                   ? SlotRange{PinnedSlot(0), kSlotCount}
                                   : SlotRange::Of(caller.slot);
-  EngineCall call{
-      {.args = ArgReader(request.args.subspan(command.name_words)),
-       .words = request.args,
-       .reply = reply,
-       .db = Database(keyspace_, caller.slot, (caller.flags & link::kNoTouch) == 0 && !command.Has(kNoTouch)),
-       .slots = caller.slots.empty() ? std::span(&own_slots, 1) : caller.slots,
-       .memory = memory_,
-       .standalone = standalone_,
-       .wait = wait,
-       .lock_waiters = &observers_.waiters.lock_waiters()},
-      *this,
-      caller,
-      request};
+  EngineCall call{{.args = ArgReader(request.args.subspan(command.name_words)),
+                   .words = request.args,
+                   .reply = reply,
+                   .db = Database(keyspace_, caller.slot,
+                                  (caller.flags & link::kNoTouch) == 0 && !command.Has(kNoTouch), caller.borrowing),
+                   .slots = caller.slots.empty() ? std::span(&own_slots, 1) : caller.slots,
+                   .memory = memory_,
+                   .standalone = standalone_,
+                   .wait = wait,
+                   .lock_waiters = &observers_.waiters.lock_waiters(),
+                   .checks_only = caller.checks_only},
+                  *this,
+                  caller,
+                  request};
   observers_.Attribute(caller.who, &command);
   activity_.Count(request, caller.slot);
   const int weight = nesting != Nesting::kInScript ? timer_.Start(request) : 0;
   Status status;
   if (nesting != Nesting::kTop) {
-    if (command.Has(kWrite | kMayWrite) && !command.Has(kRunsScripts)) status = script_memory_.AdmitWrite(request);
+    // A batch made room when it was prepared, and may no longer fail.
+    if (nesting != Nesting::kInBatch && command.Has(kWrite | kMayWrite) && !command.Has(kRunsScripts))
+      status = script_memory_.AdmitWrite(request);
   } else if (command.Has(kWrite)) {
     status = AdmitWrite(request.bytes.size());
     if (command.Has(kDenyOom) && status.ok()) status = memory_.MakeRoom(request.bytes.size());
@@ -196,6 +200,8 @@ void Engine::Dispatch(const Request& request, const Caller& caller, Nesting nest
   if (const KeyspaceHandler handler = kKeyspaceHandlers[command.index()]; handler != nullptr && status.ok())
       [[likely]] {
     keyspace_.BeginCommand();
+    if (caller.borrowing != nullptr) [[unlikely]]
+      keyspace_.RecordResults();
     status = handler(call);
     changed = keyspace_.EndCommand();
   } else if (status.ok()) {
@@ -203,7 +209,7 @@ void Engine::Dispatch(const Request& request, const Caller& caller, Nesting nest
   }
   reply.Finish(status, command.name);
   if (changed && journal_.on()) Record(request, caller);
-  if (changed && wait != nullptr) [[unlikely]]
+  if (changed && wait != nullptr && nesting == Nesting::kTop) [[unlikely]]
     Remember(request, caller, reply.bytes());
 
   if ((caller.flags & link::kTracked) != 0 && command.Has(kRead) && !command.Has(kRunsScripts)) {
@@ -250,6 +256,7 @@ bool Engine::Maintain(Micros slice) {
     activity_.FollowClock();
     script_memory_.CountRetained();
     peak_memory_ = std::max(peak_memory_, memory_.used());
+    participant_.Tick();
     do {
       upkeep_pending_ = observers_.waiters.TimeOutOne(now);
       upkeep_pending_ |= expirer_.ExpireSome();
@@ -277,11 +284,13 @@ void Engine::Report(Stats& stats) {
   ReportObservers(observers_, stats);
   durability_->Report(stats);
   timer_.Report(stats);
+  participant_.Report(stats);
 }
 
 void Engine::ResetCounters() {
   keyspace_.counters() = {.changes = keyspace_.counters().changes};
   timer_.ResetCounters();
+  participant_.ResetCounters();
   peak_memory_ = 0;
 }
 

@@ -11,6 +11,7 @@
 #include "common/link/stats.h"
 #include "node/engine/blocking/key_observers.h"
 #include "node/engine/blocking/pending_waits.h"
+#include "node/engine/cross_shard/participant.h"
 #include "node/engine/dispatch/command_timer.h"
 #include "node/engine/dispatch/durability.h"
 #include "node/engine/inspection/activity.h"
@@ -35,7 +36,7 @@ class Engine {
     kSuspended,  // a long script; likewise, and the client's next commands must wait for it
     kNoRoom,     // for its reply. It has not run, and is to be tried again when the budget has Room for Reply::needed
   };
-  enum class Nesting : uint8_t { kTop, kInTransaction, kInScript };
+  enum class Nesting : uint8_t { kTop, kInTransaction, kInScript, kInBatch };
 
   // `request_upkeep` asks for Maintain to be called soon, and not only every kUpkeepPeriod.
   Engine(const Clock& clock, bool standalone, std::function<void()> request_upkeep);
@@ -49,6 +50,7 @@ class Engine {
   ScriptRunner& scripts() { return scripts_; }
   ScriptMemory& script_memory() { return script_memory_; }
   ScriptLibrary& library() { return library_; }
+  Participant& participant() { return participant_; }
   Origins& origins() { return origins_; }
   Prefetcher& prefetcher() { return prefetcher_; }
   Activity& activity() { return activity_; }
@@ -162,6 +164,7 @@ class Engine {
   ScriptMemory script_memory_{*this};  // before the runner, whose destructor ends a suspended script
   ScriptRunner scripts_{*this};
   ScriptLibrary library_{scripts_.interpreter(), keyspace_, origins_};
+  Participant participant_{*this};
 };
 
 }  // namespace ringcache

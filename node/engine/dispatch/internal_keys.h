@@ -11,7 +11,17 @@
 namespace ringcache {
 
 // Each value is the first byte of the names of its kind.
-enum class InternalKey : char { kAnswer = 'a', kLargeAnswer = 'A', kFunctions = 'f', kFlush = 'F', kScript = 's' };
+enum class InternalKey : char {
+  kAnswer = 'a',
+  kLargeAnswer = 'A',
+  kFunctions = 'f',
+  kFlush = 'F',
+  kScript = 's',
+  kPart = 'p',
+  kPlan = 'P',
+  kResults = 'r',
+  kFence = 'x',
+};
 
 class InternalKeys {
  public:

@@ -74,6 +74,7 @@ void ScriptRunner::Resume() {
   busy_ = Error::kNone;
   const Buffer reply = std::move(reply_);
   request_.Clear();
+  if (on_finish_) return std::exchange(on_finish_, nullptr)(reply.view());
   engine_.origins().DeliverReply(caller_.who, caller_.ticket, reply.view());
 }
 

@@ -3,6 +3,7 @@
 // between its slices. Nothing else touches a key until it ends, and the clock that it sees does not advance.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -34,6 +35,9 @@ class ScriptRunner final : private ScriptHost {
   // Returns false if the script was suspended. Each Resume then runs it for one slice, and the last delivers the reply.
   bool Start(const Request& request, const Caller& caller, Reply& reply);
   void Resume();
+
+  // While it is suspended: gives its reply to this function, and not to its client.
+  void set_on_finish(std::function<void(std::string_view)> on_finish) { on_finish_ = std::move(on_finish); }
 
   // From a handler, on the fiber.
   Status RunProgram(const Program& program, ArgList keys, ArgList arguments, const Caller& caller, bool read_only,
@@ -74,6 +78,7 @@ class ScriptRunner final : private ScriptHost {
   std::map<std::string, User, std::less<>> users_;  // by their serialized rules
   size_t users_bytes_ = 0;
   Buffer reply_;
+  std::function<void(std::string_view)> on_finish_;
   Run run_;
   Error busy_ = Error::kNone;
   Instant slice_ends_;

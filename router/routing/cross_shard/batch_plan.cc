@@ -1,0 +1,111 @@
+// The text is RESP: the number of parts, and each one's slot ranges as a word. Then, for each job, its client, flags,
+// form and number of steps, and Job::steps.
+#include "router/routing/cross_shard/batch_plan.h"
+
+#include "common/base/check.h"
+#include "common/resp/reply_reader.h"
+
+namespace ringcache {
+
+std::string BatchPlan::Describe(const Phase::PartSlots& parts, std::span<const Job> jobs) {
+  Buffer text;
+  Buffer ranges;
+  Reply fields(text, Protocol::kResp2);
+  fields.Count(parts.size());
+  for (const std::vector<SlotRange>& slots : parts) {
+    ranges.Clear();
+    link::AppendSlotRanges(ranges, slots);
+    fields.Bulk(ranges.view());
+  }
+  for (const Job& job : jobs) {
+    for (const size_t number : {size_t{job.client}, size_t{job.flags}, static_cast<size_t>(job.form), job.step_count})
+      fields.Count(number);
+    fields.Raw(job.steps.view());
+  }
+  return std::string(text.view());
+}
+
+Phase::PartSlots BatchPlan::ReadParts(std::string_view& text) {
+  ReplyReader fields(text);
+  Phase::PartSlots parts(fields.Number());
+  for (std::vector<SlotRange>& slots : parts) {
+    std::string_view ranges = fields.Bulk();
+    const bool sound = link::TakeSlotRanges(ranges, slots) && !slots.empty();
+    CHECK(sound);
+  }
+  text = fields.rest();
+  return parts;
+}
+
+BatchPlan::BatchPlan(std::string text) : text_(std::move(text)), parts_(ReadParts(unread_)) {
+  for (ReplyReader fields(unread_); !fields.rest().empty();) {
+    const auto handle = static_cast<uint32_t>(fields.Number());
+    const auto flags = static_cast<uint8_t>(fields.Number());
+    const auto form = static_cast<Job::Form>(fields.Number());
+    jobs_.push_back({form, steps_.size(), steps_.size(), steps_.size() + fields.Number()});
+    while (steps_.size() < jobs_.back().end) {
+      const auto database = static_cast<int>(fields.Number());
+      steps_.emplace_back(phase_, Step::Client{handle, flags, form == Job::Form::kBlockingCommand}, database,
+                          fields.Bulk());
+    }
+  }
+}
+
+// An error outranks a failed WATCH, as it does on one node.
+void BatchPlan::TakeVetoes(std::string_view vetoes) {
+  for (ReplyReader fields(vetoes); !fields.rest().empty();) {
+    PlannedJob& job = jobs_.at(fields.Number());
+    if (const std::string_view error = fields.Bulk(); !job.veto || !error.empty()) job.veto = error;
+    job.next = job.end;
+  }
+}
+
+BatchPlan::Slots BatchPlan::SlotsOf(const PlannedJob& job) const {
+  Slots slots;
+  for (size_t i = job.begin; i < job.end; ++i) {
+    const auto add = [&](SlotId slot, size_t /*bytes*/) { slots.set(slot); };
+    if (ForEachSlotOf(steps_[i].request(), steps_[i].database(), add) != LockScope::kKeys) return slots.set();
+  }
+  return slots;
+}
+
+// A script must be the first operation of its part.
+bool BatchPlan::MayPlan(const Step& step) const {
+  if (!step.request().command->Has(kRunsScripts)) return true;
+  const SlotNeed slot = NeededSlot(step.request(), step.database());
+  return phase_.operations(slot ? phase_.PartOf(*slot) : 0).empty();
+}
+
+bool BatchPlan::PlanPhase() {
+  std::optional<Slots> unfinished;  // of the jobs so far that go on in a later phase
+  for (PlannedJob& job : jobs_) {
+    if (job.next == job.end) continue;
+    if (!unfinished || (*unfinished & SlotsOf(job)).none()) {
+      while (job.next != job.end && MayPlan(steps_[job.next]) && steps_[job.next].Plan()) ++job.next;
+    }
+    if (job.next != job.end) unfinished = unfinished.value_or(Slots()) | SlotsOf(job);
+  }
+  return !unfinished;
+}
+
+bool BatchPlan::WriteReply(size_t job, Reply& reply) {
+  const PlannedJob& planned = jobs_[job];
+  if (planned.veto) {
+    WriteRefusal(planned.form, *planned.veto, reply);
+    return true;
+  }
+  if (planned.form == Job::Form::kTransaction) reply.Array(planned.end - planned.begin);
+  for (size_t i = planned.begin; i < planned.end; ++i) {
+    if (Reply element = reply.Element(); !steps_[i].WriteReply(element)) return false;
+  }
+  reply.Finish({}, {});
+  return true;
+}
+
+void WriteRefusal(Job::Form form, std::string_view error, Reply& reply) {
+  if (error.empty()) return void(reply.NullArray());
+  reply.Raw(error);
+  if (form == Job::Form::kTransaction && !error.starts_with("-CLUSTERDOWN")) AbortExec(reply);
+}
+
+}  // namespace ringcache
