@@ -4,15 +4,16 @@ import random
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
-from harness import Client, Command, allow_many_connections, encode, wait_blocked
+from harness import Command, allow_many_connections, encode, wait_blocked
 
 from . import load, targets
 from .fill import KEY, VALUE, fill, requests
 from .plan import Plan
 from .setups import CLUSTER, STANDALONE, Setup, label, running
 from .table import Table
+from .waves import connected, expect, repeat
 
 DEPTH = 16
 KEYS = 100_000
@@ -31,75 +32,52 @@ return allowed
 """
 
 
-@contextmanager
-def _clients(setup: Setup, count: int) -> Iterator[list[Client]]:
-    with ExitStack() as stack:
-        yield [stack.enter_context(Client(setup.front.port)) for _ in range(count)]
-
-
-def _expect(client: Client, wanted: bytes) -> None:
-    """Compares bytes, since parsing them would take longer than the server does."""
-    got = b""
-    while len(got) < len(wanted) and (more := client.socket.recv(len(wanted) - len(got))):
-        got += more
-    if got != wanted:
-        raise RuntimeError(f"expected {wanted[:80]!r}, and got {got[:80]!r}")
-
-
-def _repeat(setup: Setup, seconds: float, wave: Callable[[], int]) -> load.Timing:
-    """For what the load generator cannot send. A wave returns how many units of work it did."""
-    began, cpu_before, done = time.monotonic(), setup.cpu_time_ns(), 0
-    while (elapsed := time.monotonic() - began) < seconds:
-        done += wave()
-    return load.Timing(done / elapsed, (setup.cpu_time_ns() - cpu_before) / done)
-
-
 def _transactions(setup: Setup, seconds: float) -> load.Timing:
     transaction: list[Command] = [["MULTI"], ["SET", KEY, VALUE], ["EXPIRE", KEY, 3600], ["EXEC"]]
     dice = random.Random(0)
     batches = [requests(transaction, range(first, KEYS, KEYS // DEPTH)) for first in range(KEYS // DEPTH)]
-    with _clients(setup, load.CONNECTIONS) as clients:
+    with connected(setup, load.CONNECTIONS) as clients:
         def wave() -> int:
             for client in clients:
                 client.raw(dice.choice(batches))
             for client in clients:
-                _expect(client, b"+OK\r\n+QUEUED\r\n+QUEUED\r\n*2\r\n+OK\r\n:1\r\n" * DEPTH)
+                expect(client, b"+OK\r\n+QUEUED\r\n+QUEUED\r\n*2\r\n+OK\r\n:1\r\n" * DEPTH)
             return len(clients) * DEPTH
-        return _repeat(setup, seconds, wave)
+        return repeat(setup, seconds, wave)
 
 
 def _fan_out(setup: Setup, seconds: float) -> load.Timing:
     channel = f"channel:{time.monotonic_ns()}"  # the last round's subscribers may not all be gone
     message = encode(["message", channel, VALUE])
-    with _clients(setup, SUBSCRIBERS) as subscribers:
+    with connected(setup, SUBSCRIBERS) as subscribers:
         for subscriber in subscribers:
             subscriber.must("SUBSCRIBE", channel)
 
         def wave() -> int:
             setup.client.must("PUBLISH", channel, VALUE)
             for subscriber in subscribers:
-                _expect(subscriber, message)
+                expect(subscriber, message)
             return SUBSCRIBERS
-        return _repeat(setup, seconds, wave)
+        return repeat(setup, seconds, wave)
 
 
 def _wake_ups(setup: Setup, count: int) -> Iterator[float]:
     """Microseconds from sending a push until the waiter has the item."""
     push, item = encode(["RPUSH", "queue", VALUE]), encode(["queue", VALUE])
-    with _clients(setup, 1) as (waiter,):
+    with connected(setup, 1) as (waiter,):
         for _ in range(count):
             waiter.send("BLPOP", "queue", 0)
             wait_blocked(setup.client, 1)
             began = time.perf_counter()
             setup.client.raw(push)
-            _expect(waiter, item)
+            expect(waiter, item)
             yield (time.perf_counter() - began) * 1e6
-            _expect(setup.client, b":1\r\n")
+            expect(setup.client, b":1\r\n")
 
 
 def _get_and_set(setup: Setup, count: int, blocked: int) -> load.Timing:
     commands: list[Command] = [["GET", KEY], ["SET", KEY, VALUE]]
-    with _clients(setup, blocked) as waiters:
+    with connected(setup, blocked) as waiters:
         for number, waiter in enumerate(waiters):
             waiter.send("BLPOP", f"queue:{number}", 0)
         wait_blocked(setup.client, blocked)

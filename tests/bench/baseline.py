@@ -15,6 +15,7 @@ from .table import Table
 THIS, BASELINE = "this build", "baseline"
 SCRIPT = "local n = redis.call('incr', KEYS[1]) redis.call('pexpire', KEYS[1], 60000) return n"
 SET = ("SET", KEY, VALUE)
+MGET = ("MGET", *[KEY] * 20)
 KEYS = 500_000
 
 
@@ -36,11 +37,18 @@ def _start(stack: ExitStack, kind: str, programs: Path | None) -> Setup:
 
 def _rows(kind: str, sha: bytes) -> list[tuple[str, Command, int]]:
     rows: list[tuple[str, Command, int]] = [("SET", SET, depth) for depth in (1, 16, 64)]
+    if kind == "cluster with logs and replicas":
+        rows += [("GET", ("GET", KEY), 1), ("MSET 10", ("MSET", *[KEY, VALUE] * 10), 1), ("MGET 20", MGET, 1)]
     if "log" in kind:
         return rows
-    return [*rows, *(("GET", ("GET", KEY), depth) for depth in (1, 16, 64)), ("MGET 20", ("MGET", *[KEY] * 20), 16),
+    return [*rows, *(("GET", ("GET", KEY), depth) for depth in (1, 16, 64)), ("MGET 20", MGET, 16),
             ("EVALSHA", ("EVALSHA", sha.decode(), 1, f"n{KEY}"), 16), ("ZADD", ("ZADD", "board", 1, KEY), 64),
             ("GET 100 kB", ("GET", "large"), 1)]
+
+
+def _target(kind: str, name: str) -> float:
+    own = targets.CLUSTER_SPEED_OVER_BASELINE if kind.startswith("cluster") else {}
+    return own.get(name, targets.SPEED_OVER_BASELINE)
 
 
 def _measure(setups: dict[str, Setup], command: Command, depth: int, plan: Plan) -> dict[str, load.Timing]:
@@ -63,4 +71,4 @@ def run(plan: Plan) -> None:
             for name, command, depth in _rows(kind, sha):
                 if plan.wants(row := f"{kind} {name} depth {depth}"):
                     timings = _measure(setups, command, depth, plan)
-                    table.row(row, *load.judge(timings, THIS, [BASELINE], targets.SPEED_OVER_BASELINE))
+                    table.row(row, *load.judge(timings, THIS, [BASELINE], _target(kind, name)))

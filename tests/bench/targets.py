@@ -41,3 +41,10 @@ SILENT_FAILOVER_SECONDS = 3.0
 SOAK_GROWTH = 1.1  # resident memory in the second half over that in the first: at most
 
 SPEED_OVER_BASELINE = 0.97
+# Beside a build in which these are not atomic across shards, they may take 1.5 and 1.15 times the CPU time.
+CLUSTER_SPEED_OVER_BASELINE = {"MSET 10": 0.667, "MGET 20": 0.87}
+
+# The CPU time of a transaction on two shards over that of one within a slot: at most.
+ACROSS_SHARDS = 2.0
+ACROSS_SHARDS_CONTENDED = 2.5  # when all clients use the same two keys
+LMOVE_OF_LONG_LISTS = 1.1  # over that of lists of ten: at most
