@@ -62,7 +62,7 @@ class Comparison:
         self.compare_keyspaces()
 
     def compare_keyspaces(self) -> None:
-        for db in range(16) if self._mode is Mode.STANDALONE else [self._mode.db]:
+        for db in range(16):
             keys = self.compare([["SELECT", db], ["KEYS", "*"]])[1]
             for key, key_type in zip(keys, self.compare(["TYPE", key] for key in keys), strict=True):
                 self.compare([["PEXPIRETIME", key], *CATALOGUE.dumps[key_type](key)])
@@ -88,7 +88,7 @@ class Comparison:
 
     def _comparable(self, step: Step) -> bool:
         recipe = CATALOGUE.recipe_of(step.command)
-        if self._mode is Mode.SHARDED and not (recipe and recipe.split) and len(set(map(key_slot, step.keys))) > 1:
+        if self._mode is Mode.SHARDED and recipe and recipe.one_slot and len(set(map(key_slot, step.keys))) > 1:
             return False
         return not old_redis.rules_out(self._differences, step.command)
 

@@ -14,7 +14,8 @@ INT64_MAX = 2**63 - 1
 TTL_SPACING = 10_000
 ABSOLUTE_DEADLINES_FROM = 5_000_000_000
 
-TAGS = (b"{a}", b"{b}", b"{c}", b"{user:1}")
+TAGS = (b"{a}", b"{c}")  # for scripts, and so that a command sometimes has several keys in one slot
+PREFIXES = (*TAGS, b"b:", b"user:1:")
 ODD_KEYS = (b"", b"{}", b"\x00", b"k" * 127, b"k" * 128, b"long" * 80)
 NOT_INTEGERS = ("", "x", "1x", " 1", "1 ", "+1", "01", "-0", "-", "1.5", "1e3", "0x10", "1\0",
                 str(2**63), str(-2**63 - 1), str(10**30))
@@ -24,8 +25,8 @@ ODD_FLOATS = ("inf", "-inf", "+inf", "Infinity", "nan", "", "x", " 1", "1 ", "1e
 EDGE_LENGTHS = (7, 8, 9, 43, 44, 45, 63, 64, 65, 127, 128, 254, 255, 256, 257, 1000, 4095, 4096, 4097, 9000)
 
 
-def _keys_for(key_type: str, tag: bytes) -> list[bytes]:
-    name = tag + key_type.encode()
+def _keys_for(key_type: str, prefix: bytes) -> list[bytes]:
+    name = prefix + key_type.encode()
     return [name, b"\xff\x00\r\n " + name, name + b":" + b"x" * 130]
 
 
@@ -64,19 +65,22 @@ class Dice(random.Random):
         return arguments
 
     def key(self) -> bytes:
-        return self.choice(ODD_KEYS) if self.chance(0.1) else self._key_with(self.choice(TAGS))
+        return self.choice(ODD_KEYS) if self.chance(0.1) else self._key_with(self.choice(PREFIXES))
 
-    def related_keys(self, count: int) -> list[bytes]:
-        """Keys that one atomic command may name together."""
+    def keys(self, count: int) -> list[bytes]:
+        return [self.key() for _ in range(count)]
+
+    def script_keys(self, count: int) -> list[bytes]:
+        """Keys that one script may name together."""
         tag = self.choice(TAGS)
         return [self._key_with(tag) if self.mode is Mode.SHARDED else self.key() for _ in range(count)]
 
     def every_key(self) -> list[bytes]:
-        return [*ODD_KEYS, *(key for kind in self._key_types for tag in TAGS for key in _keys_for(kind, tag))]
+        return [*ODD_KEYS, *(key for kind in self._key_types for start in PREFIXES for key in _keys_for(kind, start))]
 
-    def _key_with(self, tag: bytes) -> bytes:
+    def _key_with(self, prefix: bytes) -> bytes:
         key_type = self.key_type if self.key_type and self.chance(0.9) else self.choice(self._key_types)
-        return self.choice(_keys_for(key_type, tag))
+        return self.choice(_keys_for(key_type, prefix))
 
     def text(self, most: int = 12) -> bytes:
         """From a small alphabet, so that two texts have something in common."""

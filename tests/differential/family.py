@@ -32,7 +32,7 @@ class Recipe:
     cursor: int | None = None  # the index of a SCAN cursor: the reply is then the items of a whole iteration
     alone: bool = False  # whether it waits for the replies before it
     damaged: bool = True  # whether it may be; a damaged timeout could be one that never ends
-    split: bool = False  # whether the router accepts keys of different slots
+    one_slot: bool = False  # whether a router refuses keys of different slots
 
 
 @dataclass

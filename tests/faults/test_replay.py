@@ -31,7 +31,7 @@ def write_while_evicting(server, mode, number):
     """Every write command succeeds at least once. Afterwards nothing is evicted, so that copies can be compared."""
     dice = Dice(f"{SEED} {number} {mode}", mode, 2 + number % 2, list(CATALOGUE.dumps))
     admin = server.client()
-    wanted = write_commands(admin) - (set() if mode is Mode.STANDALONE else {"move"})  # a cluster refuses MOVE
+    wanted = write_commands(admin)
     assert {"set", "xgroup|create", "cache.fill"} <= wanted
     admin.must("CONFIG", "SET", "maxmemory-policy", "allkeys-random")
     with Client(server.port, db=mode.db, protocol=dice.protocol) as client:

@@ -53,6 +53,6 @@ family.add("GETBIT", lambda d: [d.key(), _offset(d)])
 family.add("BITCOUNT", lambda d: [d.key(), *_range(d)], weight=2)
 family.add("BITPOS", lambda d: [d.key(), _bit(d), *_range(d)], weight=3)
 family.add("BITOP", lambda d: [d.word(d.choice(("AND", "OR", "XOR", "NOT", "AND", "OR", "XOR", "NOT", "NAND"))),
-                               *d.related_keys(d.choice((2, 2, 3, 5)))], weight=2)
+                               *d.keys(d.choice((2, 2, 3, 5)))], weight=2)
 family.add("BITFIELD", lambda d: [d.key(), *_operations(d, writes=0.7)], weight=4)
 family.add("BITFIELD_RO", lambda d: [d.key(), *_operations(d, writes=0.05)])

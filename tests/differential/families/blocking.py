@@ -20,7 +20,7 @@ def _from_several(ends: tuple[str, str], d: Dice, keys: list[bytes], timeout: Ar
 def _declare(name: str, key_type: str, arguments: Arguments) -> None:
     def pop(d: Dice, timeout: Argument) -> tuple[bytes, Command]:
         d.key_type = key_type
-        keys = d.related_keys(d.randint(1, 3))
+        keys = d.keys(d.randint(1, 3))
         return keys[-1], [d.word(name), *arguments(d, keys, timeout)]
 
     def at_hand(d: Dice) -> list[Command]:

@@ -54,7 +54,7 @@ def _at_the_limits(name: str, d: Dice) -> list[Command]:
 
 
 def _search(name: str, d: Dice) -> list[Command]:
-    source, target = d.related_keys(2)
+    source, target = d.keys(2)
     start: list[Argument] = [source]
     options: list[str | list[Argument]] = ["ASC", "DESC", ["COUNT", d.bounded(0, 6)]]
     if name.startswith("geosearch"):

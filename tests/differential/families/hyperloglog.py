@@ -21,7 +21,7 @@ def _add(d: Dice) -> list[Command]:
 
 
 def _merge(d: Dice) -> list[Command]:
-    keys = d.related_keys(d.randint(1, 4))
+    keys = d.keys(d.randint(1, 4))
     return [["PFMERGE", *keys], ["GET", keys[0]]]
 
 
@@ -33,7 +33,7 @@ def _crowded(d: Dice) -> bytes:
 
 
 def _count(d: Dice) -> list[Command]:
-    keys = d.related_keys(d.choice((1, 1, 2, 3)))
+    keys = d.keys(d.choice((1, 1, 2, 3)))
     count: list[Command] = [["PFCOUNT", *keys], ["GET", keys[0]]]
     roll = d.random()
     if roll < 0.1:

@@ -12,12 +12,11 @@ STANDALONE = [Mode.STANDALONE]
 
 
 def _db(d: Dice) -> Argument:
-    return d.one_of(-1, 15, 16, 2**31, 2**63 - 1) if d.chance(0.1) else d.bounded(0, 1)
+    return d.one_of(-1, d.mode.db, 15, 16, 2**31, 2**63 - 1) if d.chance(0.1) else d.bounded(0, 1)
 
 
 def _copy(d: Dice) -> list[Argument]:
-    other_db: list[list[Argument]] = [["DB", _db(d)]] if d.mode is Mode.STANDALONE else []
-    return [*d.related_keys(2), *d.options("REPLACE", *other_db)]
+    return [*d.keys(2), *d.options("REPLACE", ["DB", _db(d)])]
 
 
 def _scan(d: Dice) -> list[Argument]:
@@ -45,15 +44,15 @@ def _encoding(d: Dice) -> list[Command]:
 
 
 for name in "DEL", "UNLINK", "EXISTS", "TOUCH":
-    family.add(name, lambda d: [*d.some(d.key)], split=True)
+    family.add(name, lambda d: [*d.some(d.key)])
 for name in "FLUSHDB", "FLUSHALL":
     family.add(name, lambda d: d.options("SYNC", "ASYNC", most=2), weight=0.1)
 family.add("TYPE", lambda d: [d.key()])
-family.add("RENAME", lambda d: [*d.related_keys(2)], weight=2)
-family.add("RENAMENX", lambda d: [*d.related_keys(2)])
+family.add("RENAME", lambda d: [*d.keys(2)], weight=2)
+family.add("RENAMENX", lambda d: [*d.keys(2)])
 family.add("COPY", _copy, weight=2)
 family.add("SELECT", lambda d: [_db(d)], weight=0.5, modes=STANDALONE)
-family.add("MOVE", lambda d: [d.key(), _db(d)], modes=STANDALONE)
+family.add("MOVE", lambda d: [d.key(), _db(d)])
 family.add("SWAPDB", lambda d: [_db(d), _db(d)], weight=0.3, modes=STANDALONE)
 family.add("KEYS", lambda d: [d.pattern()], normalise=unordered)
 family.add("SCAN", _scan, cursor=1, normalise=distinct)

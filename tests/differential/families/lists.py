@@ -34,7 +34,7 @@ def _small_index(d: Dice) -> Argument:
 
 
 def _pop_from_several(d: Dice) -> list[Argument]:
-    keys = d.related_keys(d.randint(1, 3))
+    keys = d.keys(d.randint(1, 3))
     return [len(keys), *keys, _end(d), *d.options(["COUNT", _count(d)], most=2)]
 
 
@@ -52,8 +52,8 @@ for name in "LPUSH", "RPUSH", "LPUSHX", "RPUSHX":
 for name in "LPOP", "RPOP":
     family.add(name, lambda d: [d.key(), *d.maybe(_count(d))])
 family.add("LMPOP", _pop_from_several)
-family.add("LMOVE", lambda d: [*d.related_keys(2), _end(d), _end(d)])
-family.add("RPOPLPUSH", lambda d: [*d.related_keys(2)])
+family.add("LMOVE", lambda d: [*d.keys(2), _end(d), _end(d)])
+family.add("RPOPLPUSH", lambda d: [*d.keys(2)])
 family.add("LLEN", lambda d: [d.key()], weight=0.5)
 family.add("LINDEX", lambda d: [d.key(), d.index()])
 family.add("LSET", lambda d: [d.key(), _small_index(d), _item(d)])

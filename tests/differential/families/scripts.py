@@ -70,7 +70,7 @@ def _script(d: Dice) -> str:
 
 
 def _inputs(d: Dice) -> list[Argument]:
-    keys = d.related_keys(d.randint(1, 3))
+    keys = d.script_keys(d.randint(1, 3))
     return [len(keys), *keys, *d.some(d.value, most=d.choice((2, 20)))]
 
 
@@ -102,15 +102,15 @@ def _list(d: Dice) -> Command:
     return ["FUNCTION", "LIST", *d.options("WITHCODE", ["LIBRARYNAME", d.one_of("lib1", "*[02]", "LIB*")])]
 
 
-family.add("EVAL", lambda d: [_script(d), *_inputs(d)], weight=6)
-family.add("EVAL_RO", lambda d: [_script(d), *_inputs(d)])
-family.script("EVALSHA", lambda d: _load_then(d, "EVALSHA"), weight=2)
-family.script("EVALSHA_RO", lambda d: _load_then(d, "EVALSHA_RO"))
+family.add("EVAL", lambda d: [_script(d), *_inputs(d)], weight=6, one_slot=True)
+family.add("EVAL_RO", lambda d: [_script(d), *_inputs(d)], one_slot=True)
+family.script("EVALSHA", lambda d: _load_then(d, "EVALSHA"), weight=2, one_slot=True)
+family.script("EVALSHA_RO", lambda d: _load_then(d, "EVALSHA_RO"), one_slot=True)
 family.add("SCRIPT LOAD", lambda d: [_script(d)], weight=0.3)
 family.script("SCRIPT EXISTS", lambda d: _load_then(d, "SCRIPT EXISTS"), weight=0.3)
 family.add("SCRIPT FLUSH", lambda d: d.options("SYNC", "ASYNC", most=1), weight=0.1)
-family.script("FCALL", lambda d: _load_and_call(d, "FCALL"), weight=2)
-family.script("FCALL_RO", lambda d: _load_and_call(d, "FCALL_RO"))
+family.script("FCALL", lambda d: _load_and_call(d, "FCALL"), weight=2, one_slot=True)
+family.script("FCALL_RO", lambda d: _load_and_call(d, "FCALL_RO"), one_slot=True)
 family.add("FUNCTION LOAD", lambda d: [
     *d.maybe("REPLACE"), d.choice(BAD_LIBRARIES) if d.chance(0.5) else _library(d, d.randrange(3))])
 family.script("FUNCTION DELETE", lambda d: [["FUNCTION", "DELETE", f"lib{d.randrange(4)}"], _list(d)], weight=0.5)

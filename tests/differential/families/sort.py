@@ -4,7 +4,7 @@ With ALPHA, Redis leaves the order of equal weights open and compares by its loc
 all texts are digits and lower-case letters of one length.
 """
 
-from harness import Argument, Command, Mode
+from harness import Argument, Command
 
 from ..dice import Dice
 from ..family import Family
@@ -12,9 +12,9 @@ from ..family import Family
 family = Family()
 
 SOURCE = "{sort}source"
-TARGET = "{sort}target"
+TARGET = "sort:target"
 # Redis's SORT fails if an earlier command has left ERANGE in errno. Parsing a float clears it.
-CLEAR_ERRNO: Command = ["INCRBYFLOAT", "{sort}errno", 0]
+CLEAR_ERRNO: Command = ["INCRBYFLOAT", "sort:errno", 0]
 NUMBERS = ("1", "2.5", "-7", "", " 1", "1 ", "x", "nan", "inf", "1e400", "0x10", "-0", "1e-320")
 
 
@@ -28,7 +28,7 @@ def _sort(d: Dice, name: str) -> list[Command]:
     kind = d.choice(("RPUSH", "RPUSH", "SADD", "ZADD"))
     elements = [str(d.randrange(100, 1000)) for _ in range(d.choice((1, 6, 6, 6, 300)))]
     elements += [d.choice(("abc", "abd"))] * d.chance(0.1)
-    tag = "{sort}" if d.mode is Mode.SHARDED or d.chance(0.5) else "sort:"
+    tag = "{sort}" if d.chance(0.5) else "sort:"
     texts = [word for element in elements for word in (f"{tag}text:{element}", element[::-1])]
     some = d.sample(elements, min(len(elements), 4))
     numbers = [word for element in some for word in (f"{tag}number:{element}!", d.choice(NUMBERS))]

@@ -64,7 +64,7 @@ def _by_name(name: str, d: Dice) -> list[Command]:
 
 
 def _any_range(name: str, d: Dice) -> list[Command]:
-    target, key = d.related_keys(2)
+    target, key = d.keys(2)
     start: list[Argument] = [name, target] if name == "ZRANGESTORE" else [name]
     options = _range_options(d, "REV", "REV")
     if d.chance(0.3):
@@ -74,7 +74,7 @@ def _any_range(name: str, d: Dice) -> list[Command]:
 
 
 def _combine(name: str, d: Dice) -> list[Command]:
-    target, *keys = d.related_keys(d.randint(2, 5))
+    target, *keys = d.keys(d.randint(2, 5))
     commands: list[Command] = []
     if d.chance(0.3):
         keys[-1] += b":plain"
@@ -93,7 +93,7 @@ def _pop_count(d: Dice) -> Argument:
 
 
 def _pop_first(d: Dice) -> list[Argument]:
-    keys = d.related_keys(d.randint(1, 3))
+    keys = d.keys(d.randint(1, 3))
     return [len(keys), *keys, d.word(d.choice(("MIN", "MAX"))), *d.options(["COUNT", _pop_count(d)], most=2)]
 
 

@@ -100,7 +100,7 @@ def _range(d: Dice, first: str, last: str) -> list[Argument]:
 
 def _keys(d: Dice, count: int) -> list[bytes]:
     """A key that is named twice is twice in the reply, which in RESP3 is then not a map."""
-    keys = d.related_keys(count)
+    keys = d.keys(count)
     return list(dict.fromkeys(keys)) if d.protocol == 3 else keys
 
 

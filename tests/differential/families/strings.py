@@ -32,7 +32,7 @@ def _offset(d: Dice) -> Argument:
 
 def _lcs(d: Dice) -> list[Command]:
     """Redis takes memory for the product of the lengths, so the values are replaced first."""
-    keys = d.related_keys(2)
+    keys = d.keys(2)
     resets: list[Command] = [["SET", key, d.text(30)] if d.chance(0.9) else ["DEL", key] for key in keys]
     options = d.options("LEN", "IDX", "IDX", "WITHMATCHLEN", ["MINMATCHLEN", d.bounded(-1, 4)], most=4)
     return [*resets, ["LCS", *keys, *options]]
@@ -47,9 +47,9 @@ family.add("GET", lambda d: [d.key()], weight=4)
 family.add("GETSET", lambda d: [d.key(), d.value()])
 family.add("GETDEL", lambda d: [d.key()])
 family.add("GETEX", lambda d: [d.key(), *d.options("PERSIST", *_deadline_options(d), most=2)], weight=2)
-family.add("MGET", lambda d: [*d.some(d.key, 8)], weight=2, split=True)
-family.add("MSET", _pairs, weight=2, split=True)
-family.add("MSETNX", lambda d: _with_values(d, d.related_keys(d.randint(1, 3))))
+family.add("MGET", lambda d: [*d.some(d.key, 8)], weight=2)
+family.add("MSET", _pairs, weight=2)
+family.add("MSETNX", lambda d: _with_values(d, d.keys(d.randint(1, 3))))
 family.add("APPEND", lambda d: [d.key(), d.value()], weight=3)
 family.add("STRLEN", lambda d: [d.key()])
 family.add("SETRANGE", lambda d: [d.key(), _offset(d), d.value()], weight=2)

@@ -19,11 +19,24 @@ def _step(d: Dice, keys: list[bytes]) -> Command:
     return d.choice(refused if d.chance(0.05) else usual)
 
 
+def _steps(d: Dice, keys: list[bytes]) -> list[Command]:
+    """Also commands that pass data between keys, which must see what the steps before them wrote."""
+    one, other = d.choices(keys, k=2)
+    several: list[list[Command]] = [
+        [["MSET", one, d.value(), other, d.value()]], [["MSETNX", one, d.value(), other, d.value()]],
+        [["EXISTS", *keys]], [["COPY", one, other, "REPLACE"]], [["BITOP", "XOR", one, *keys]], [["MOVE", one, 1]],
+        [["RPUSH", one, d.text()], ["LMOVE", one, other, "LEFT", "RIGHT"]], [["LMPOP", len(keys), *keys, "LEFT"]],
+        [["SADD", one, "a", d.text()], ["SMOVE", one, other, "a"], ["SUNIONSTORE", d.choice(keys), one, other]],
+        [["EVAL", "return redis.call('append', KEYS[1], 'x')", 1, one]],
+        [["SELECT", 1], _step(d, keys), ["SELECT", d.mode.db]]]
+    return d.choice(several) if d.chance(0.4) else [["FLUSHDB"] if d.chance(0.005) else _step(d, keys)]
+
+
 def _transaction(d: Dice, ending: str, watch: float) -> list[Command]:
     """The last two commands leave nothing open or watched, whatever was damaged."""
-    keys = d.related_keys(3)
+    keys = d.keys(3)
     before: list[Command] = [["WATCH", *keys[:d.randint(1, 3)]], _step(d, keys)] if d.chance(watch) else []
-    steps = [_step(d, keys) for _ in range(d.randint(0, 5))]
+    steps = [step for _ in range(d.randint(0, 5)) for step in _steps(d, keys)]
     return [*before, *[["MULTI"]] * d.choice((0, 2, *[1] * 18)), *steps, [ending], ["EXEC"], ["UNWATCH"]]
 
 
