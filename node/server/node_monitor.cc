@@ -30,6 +30,12 @@ constexpr StatMetric kEngineMetrics[] = {
     {"rdb_save_failed_max", "snapshot_failed", "Whether the latest snapshot failed."},
 };
 
+constexpr StatMetric kSlotLockMetrics[] = {
+    {"slot_lock_waits", "slot_lock_waits_total", "Requests that waited for a slot that a transaction had locked."},
+    {"locked_slots", "slots_locked", "Slots that transactions across slots have locked."},
+    {"prepared_parts", "transaction_parts_prepared", "Parts of such transactions that the node holds."},
+};
+
 bool LacksACopy(const ClusterMap& map, const Shard& shard) {
   const auto is_present = [&](const Copy& copy) { return map.IsInSync(shard, copy.node); };
   return static_cast<size_t>(std::ranges::count_if(shard.in_sync, is_present)) <= map.shape.replicas;
@@ -95,7 +101,11 @@ void NodeMonitor::Expose(Metrics& metrics) const {
   if (const auto& stats = stats_.latest()) {
     ExposeStats(kEngineMetrics, *stats, metrics);
     ExposeWork(*stats, metrics);
-    if (standalone_) ExposeClients(*stats, metrics);
+    if (standalone_) {
+      ExposeClients(*stats, metrics);
+    } else {
+      ExposeStats(kSlotLockMetrics, *stats, metrics);
+    }
   }
   const NodeState state = faults_.Current();
   for (const NodeFault& fault : kNodeFaults)

@@ -19,6 +19,16 @@ constexpr StatMetric kKeyspaceMetrics[] = {
     {"evicted_keys", "cluster_keys_evicted_total", "Keys that primaries removed to make room."},
 };
 
+constexpr StatMetric kCrossShardMetrics[] = {
+    {"cross_shard_commands", "cross_shard_commands_total", "Commands and transactions that ran under slot locks."},
+    {"cross_shard_batches", "cross_shard_batches_total", "Distributed transactions that carried those commands."},
+    {"cross_shard_conflicts", "cross_shard_conflicts_total", "Batches that met a lock and had to prepare again."},
+    {"cross_shard_repeated_reads", "cross_shard_repeated_reads_total",
+     "Reads of several slots that met a write and were repeated under locks."},
+    {"cross_shard_recoveries", "cross_shard_recoveries_total",
+     "Overdue batches that this router finished or aborted for the router that began them."},
+};
+
 void ExposeTopology(const ClusterStatus& status, Metrics& metrics) {
   const ClusterMap& map = status.map;
   const Metrics::Labels cluster = {{"cluster_id", map.cluster_id}};
@@ -115,6 +125,7 @@ void RouterMonitor::Expose(Metrics& metrics) const {
   if (const auto& stats = clients_.latest()) {
     ExposeClients(*stats, metrics);
     ExposeWork(*stats, metrics);
+    ExposeStats(kCrossShardMetrics, *stats, metrics);
   }
   if (const auto& stats = keyspace_.latest()) ExposeStats(kKeyspaceMetrics, *stats, metrics);
   const ClusterStatus status = Status();

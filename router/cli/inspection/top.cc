@@ -76,6 +76,19 @@ struct ShardLoad {
     }
     return row;
   }
+
+  void DescribeCrossShard(Report& report) {
+    const Shown commands = Shown::Rate(per_second["prepared_jobs"]);
+    const Shown waits = Shown::Rate(per_second["slot_lock_waits"]);
+    const Shown locked = Shown::Count(now["locked_slots"]);
+    const Shown recoveries = Shown::Rate(per_second["overdue_parts"]);
+    report.Set("cross_shard", TableRow{{"commands_per_second", "", commands},
+                                       {"lock_waits_per_second", "", waits},
+                                       {"locked_slots", "", locked},
+                                       {"recoveries_per_second", "", recoveries}});
+    report.Say(fmt::format("Across shards: {} commands/s, {} lock waits/s, {} recoveries/s, {} slots locked.",
+                           commands.text, waits.text, recoveries.text, locked.text));
+  }
 };
 
 class LoadWatch {
@@ -111,6 +124,7 @@ class LoadWatch {
     report.Say(findings.empty() ? fmt::format("Cluster {} is healthy.", status->map.cluster_id) : findings.front(),
                findings.empty() ? Tone::kGood : Tone::kWarning);
     report.Add("shards", table, total);
+    all.DescribeCrossShard(report);
   }
 
  private:
