@@ -49,6 +49,15 @@ def wait_blocked(client: Client, count: int) -> None:
     wait_until(lambda: bool(info(client, "clients")["blocked_clients"] == count), f"{count} blocked clients")
 
 
+def wait_settled(client: Client) -> None:
+    """Until no primary holds a lock or a part of a transaction across slots."""
+    def settled() -> bool:
+        stats = info(client, "stats")
+        return bool(stats["locked_slots"] == stats["prepared_parts"] == 0)
+
+    wait_until(settled, "all locks and parts of transactions to be gone")
+
+
 def allow_many_connections() -> None:
     """Lifts the soft limit on descriptors, for this process and those it starts afterwards."""
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -96,14 +96,18 @@ class Router(Server):
         return next(node for node in self.status()["nodes"] if node["shard"] == shard and node["role"] == "primary")
 
     def key_on(self, shard: int) -> str:
-        """A key of database 0 that the shard owns. A shard with no node yet is only in the stored map."""
+        return self.keys_on(shard, 1)[0]
+
+    def keys_on(self, shard: int, count: int) -> list[str]:
+        """Keys of database 0 that the shard owns. A shard with no node yet is only in the stored map."""
         if self.etcd_urls:
             arcs = [{"begin": begin, "end": end} for begin, end in self.primary(shard)["ranges"]]
         else:
             stored = json.loads(next(self.dir.rglob("cluster-map.json")).read_text())
             arcs = next(one["slots"] for one in stored["shards"] if one["id"] == shard)
-        ranges = [range(arc.get("begin", 0), arc["end"]) for arc in arcs]
-        return next(key for key in map("key{}".format, itertools.count()) if any(key_slot(key) in r for r in ranges))
+        slots = {slot for arc in arcs for slot in range(arc.get("begin", 0), arc["end"])}
+        keys = (key for key in map("key{}".format, itertools.count()) if key_slot(key) in slots)
+        return list(itertools.islice(keys, count))
 
     def _router_options(self) -> list[Argument]:
         shape: tuple[str, ...] = () if self.shards is None else ("--shards", str(self.shards))

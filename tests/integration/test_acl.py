@@ -106,7 +106,7 @@ def test_a_transaction_is_checked_when_queued_and_again_at_exec(client, login):
     assert ann("EXEC").startswith("EXECABORT Transaction discarded because of: NOPERM") and ann("PING") == "PONG"
 
 
-def test_a_split_command_with_one_forbidden_key_does_nothing_on_any_shard(client, login):
+def test_a_command_across_shards_with_one_forbidden_key_does_nothing_on_any_shard(client, login):
     ann = login("+@all", "~mine*", "(+@all ~other*)")
     keys = [f"mine{n}" for n in range(24)]
     client.must("SET", "secret", "kept")

@@ -65,7 +65,7 @@ def test_requests_wait_for_a_shard_and_then_run_in_order(router, nodes):
     nodes[1].kill()
     wait_unreachable(router)
     start_pipeline(client, ["MSET", a, "a", b, "a"], ["APPEND", b, "b"], ["EVALSHA", sha, 1, a], ["MGET", a, b])
-    assert router.client()("GET", b) is None, "a split write has begun while one of its shards was down"
+    assert router.client()("GET", b) is None, "an MSET has begun while one of its shards was down"
     nodes[1].start()
     assert [client.read() for _ in range(4)] == ["OK", 2, 2, [b"ac", b"ab"]]
 

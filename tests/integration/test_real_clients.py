@@ -54,33 +54,34 @@ def test_redis_py_locks_transacts_subscribes_and_runs_scripts(server, mode):
         assert not library.exists("lock")
 
         add = library.register_script("return redis.call('incrby', KEYS[1], ARGV[1])")
-        pipeline = library.pipeline().set("{t}a", 1)
-        add(["{t}a"], [2], pipeline)
+        pipeline = library.pipeline().set("first", 1)
+        add(["first"], [2], pipeline)
         assert pipeline.execute() == [True, 3] and [add([key], [5]) for key in "abcdef"] == [5] * 6
 
         seen = []
 
         def double(transaction):
-            seen.append(int(transaction.get("{t}a")))
+            seen.append(int(transaction.get("first")))
             if len(seen) == 1:
-                library.set("{t}a", 10)
+                library.set("first", 10)
             transaction.multi()
-            transaction.set("{t}b", 2 * seen[-1])
+            transaction.set("second", 2 * seen[-1])
 
-        library.transaction(double, "{t}a")
-        assert seen == [3, 10] and library.get("{t}b") == b"20"
+        library.transaction(double, "first")
+        assert seen == [3, 10] and library.get("second") == b"20"
 
         listener.subscribe("news")
         assert listener.get_message(timeout=30)["type"] == "subscribe"
         assert library.publish("news", "hello") == 1 and listener.get_message(timeout=30)["data"] == b"hello"
 
 
-def test_rq_runs_jobs_in_a_pinned_database(cluster):
-    with redis.Redis("127.0.0.1", cluster.port, db=1) as library:
+@pytest.mark.parametrize("db", [0, 1], ids=["sharded", "pinned"])
+def test_rq_runs_jobs(cluster, db):
+    with redis.Redis("127.0.0.1", cluster.port, db=db) as library:
         queue = rq.Queue(connection=library)
         first, failing = queue.enqueue(operator.add, 1, 2), queue.enqueue(operator.truediv, 1, 0)
         second = queue.enqueue(operator.mul, 3, 4, depends_on=first)
         subprocess.run([sys.executable, "-c", "import rq.cli; rq.cli.main()", "worker", "--burst", "--url",
-                        f"redis://127.0.0.1:{cluster.port}/1"], timeout=120, check=True)
+                        f"redis://127.0.0.1:{cluster.port}/{db}"], timeout=120, check=True)
         assert [first.return_value(), second.return_value()] == [3, 12]
         assert queue.failed_job_registry.get_job_ids() == [failing.id]

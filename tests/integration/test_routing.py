@@ -8,7 +8,6 @@ import pytest
 from harness import Cluster, Deployment, encode, info, peak_rss_bytes, wait_until
 
 MB = 1 << 20
-CROSSSLOT = "CROSSSLOT Keys in request don't hash to the same slot"
 
 
 def random_step(dice, model, prefix):
@@ -57,7 +56,7 @@ def while_slots_move(deployment, step):
         moves.result()
 
 
-def test_random_pipelines_with_split_commands_notice_no_move(launch):
+def test_random_pipelines_with_commands_across_shards_notice_no_move(launch):
     deployment = launch(Deployment(shards=3, replicas=0))
     client, dice, model = deployment.client(), random.Random(1), {}
 
@@ -81,7 +80,7 @@ def test_whole_database_commands_are_exact_while_slots_move(launch):
     while_slots_move(deployment, count)
 
 
-def test_split_commands_keep_order_and_duplicates(cluster):
+def test_commands_across_shards_keep_order_and_duplicates(cluster):
     client = cluster.client()
     a, b, c = map(cluster.key_on, (1, 2, 3))
     assert client("MSET", a, 1, b, 2, a, 3) == "OK"
@@ -94,24 +93,22 @@ def test_split_commands_keep_order_and_duplicates(cluster):
 
 
 @pytest.mark.parametrize("shards", [1, 3])
-def test_other_commands_across_slots_are_refused_with_both_cures(launch, shards):
+def test_commands_that_pass_data_between_keys_need_no_hash_tag(launch, shards):
     client = launch(Cluster(shards=shards)).client()
-    client.must("SET", "a", 1)
-    for command in ["RENAME", "a", "b"], ["COPY", "a", "b"], ["MSETNX", "b", 1, "c", 1], ["BITOP", "NOT", "b", "a"]:
-        error = client(*command)
-        assert error.startswith(CROSSSLOT) and "hash tag" in error and "pinned" in error
-    assert client("KEYS", "*") == [b"a"]
-    assert client("RENAME", "a", "{a}b") == "OK"
+    assert client.pipeline([["SET", "a", 1], ["RENAME", "a", "b"], ["COPY", "b", "c"], ["MSETNX", "a", 2, "c", 2],
+                            ["BITOP", "NOT", "d", "b"]]) == ["OK", "OK", 1, 0, 1]
+    assert client("MGET", *"abcd") == [None, b"1", b"1", b"\xce"]
 
 
-def test_sort_refuses_a_pattern_that_could_leave_its_slot(cluster):
+def test_sort_follows_a_pattern_wherever_it_leads(cluster):
     client = cluster.client()
-    client.must("RPUSH", "{a}list", 2, 1)
-    for pattern in "weight:*", "{b}:*", "{*}", "{a*}", "*{a}", "{}{a}*", "*->{a}":
-        for option in "BY", "GET":
-            assert client("SORT", "{a}list", option, pattern, "STORE", "{a}sorted").startswith(CROSSSLOT)
-    assert client("EXISTS", "{a}sorted") == 0
-    assert client("SORT", "{a}list", "BY", "nosort", "GET", "#", "GET", "x{a}*") == [b"2", None, b"1", None]
+    client.must("RPUSH", "{a}list", 1, 2)
+    for pattern in "weight:*", "{b}:*", "{*}", "{a*}", "*{a}", "{}{a}*", "x{a}*":
+        client.must("MSET", pattern.replace("*", "1"), 20, pattern.replace("*", "2"), 10)
+        assert client("SORT", "{a}list", "BY", pattern, "GET", "#", "GET", pattern, "STORE", "sorted") == 4, pattern
+        assert client("LRANGE", "sorted", 0, -1) == [b"2", b"10", b"1", b"20"], pattern
+    client.pipeline([["HSET", 1, "{a}", "one"], ["HSET", 2, "{a}", "two"]])
+    assert client("SORT", "{a}list", "GET", "*->{a}") == [b"one", b"two"]
 
 
 def test_a_pinned_database_lives_whole_on_one_shard(cluster):
@@ -120,9 +117,10 @@ def test_a_pinned_database_lives_whole_on_one_shard(cluster):
     assert client("RENAME", 1, "other") == "OK"
     assert all(node["keys"] == (50 if 7 in node["databases"] else 0) for node in cluster.status()["nodes"]
                if node["role"] == "primary")
-    for command in ["MOVE", 2, 0], ["COPY", 2, 3, "DB", 1], ["SWAPDB", 7, 8]:
-        assert "only on a standalone node" in client(*command)
+    assert "only on a standalone node" in client("SWAPDB", 7, 8)
     assert client.pipeline([["SELECT", 0], ["GET", 2], ["SELECT", 7], ["GET", 2]]) == ["OK", None, "OK", b"2"]
+    assert client.pipeline([["COPY", 2, 3, "DB", 1], ["MOVE", 2, 0], ["GET", 2]]) == [1, 1, None]
+    assert [cluster.client()("GET", 2), cluster.client(db=1)("GET", 3)] == [b"2", b"2"]
 
 
 def test_whole_database_commands_cover_every_shard_and_no_other_database(cluster):

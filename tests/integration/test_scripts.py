@@ -30,7 +30,8 @@ def wait_busy(client, key):
 def test_a_script_reaches_its_own_slot_and_no_other(launch, shards):
     client = launch(Cluster(shards=shards, threads=2)).client()
     assert client("EVAL", "return 1", 0) == 1
-    assert client("EVAL", COUNT, 2, "a", "b").startswith("CROSSSLOT")
+    refusal = client("EVAL", COUNT, 2, "a", "b")
+    assert refusal.startswith("CROSSSLOT") and "hash tag" in refusal and "pinned" in refusal
     undeclared = "return redis.call('incr', ARGV[1])"
     assert client("EVAL", undeclared, 1, "a", "b").startswith("CROSSSLOT")
     assert client("EVAL", undeclared, 0, "b").startswith("CROSSSLOT")

@@ -2,9 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
-from harness import NULL_ARRAY, Cluster, Error, wait_until
+from harness import NULL_ARRAY, Error, wait_until
 
 ABORTED = "EXECABORT Transaction discarded because of previous errors."
 
@@ -52,20 +50,14 @@ def test_commands_of_the_session_take_their_places_among_the_replies(client, con
     assert client.pipeline([["MULTI"], ["SELECT", 8], ["DISCARD"], ["GET", "a"]])[-1] == b"7"
 
 
-def test_a_standalone_transaction_may_span_databases(standalone):
-    assert transact(standalone.client(), ["INCR", "a"], ["SELECT", 1], ["INCR", "a"], ["SELECT", 0],
+def test_a_transaction_may_span_slots_and_databases(serve):
+    client = serve().client()
+    assert transact(client, ["INCR", "a"], ["SELECT", 1], ["INCR", "a"], ["SELECT", 0],
                     ["INCR", "a"]) == [1, "OK", 1, "OK", 2]
-
-
-@pytest.mark.parametrize("shards", [1, 3])
-def test_a_transaction_across_slots_is_refused_and_writes_nothing(launch, shards):
-    client = launch(Cluster(shards=shards, threads=2)).client()
-    for others in [["INCR", "b"]], [["MSET", "a", 1, "b", 1]], [["SELECT", 1], ["INCR", "a"]], [["FLUSHALL"]]:
-        assert transact(client, ["INCR", "a"], *others).startswith("CROSSSLOT")
-    assert client("WATCH", "a", "b").startswith("CROSSSLOT")
-    client.must("WATCH", "b")
-    assert transact(client, ["INCR", "a"]).startswith("CROSSSLOT")
-    assert client.pipeline([["DBSIZE"], ["SELECT", 1], ["DBSIZE"]]) == [0, "OK", 0]
+    client.must("WATCH", "b", "c")
+    assert transact(client, ["INCR", "a"], ["MSET", "d", 1, "e", 1], ["DBSIZE"]) == [3, "OK", 3]
+    assert transact(client, ["INCR", "a"], ["FLUSHALL"], ["INCR", "b"]) == [4, "OK", 1]
+    assert client.pipeline([["DBSIZE"], ["SELECT", 1], ["DBSIZE"]]) == [1, "OK", 0]
 
 
 def test_exec_fails_after_any_change_of_a_watched_key_and_after_nothing_else(client, connect):
