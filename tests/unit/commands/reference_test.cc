@@ -16,12 +16,14 @@ std::string_view RouteText(const Command& command) {
   switch (command.route) {
     case Route::kSession: return "router";
     case Route::kOneSlot:
-      if (command.id == CommandId::kExec || command.keys.single()) return "slot";
-      return command.keys.empty() ? "any shard" : "same slot";
+      if (command.id == CommandId::kExec || command.Has(kReachesFurther)) return "any slots";
+      if (command.keys.empty()) return "any shard";
+      if (command.keys.single()) return "slot";
+      return command.Has(kRunsScripts) ? "same slot" : "any slots";
     case Route::kByChannel: return "channel";
     case Route::kSplitSum:
     case Route::kSplitOk:
-    case Route::kSplitValues: return "split";
+    case Route::kSplitValues: return "any slots";
     case Route::kEverySum:
     case Route::kEveryOk:
     case Route::kEveryJoin:
