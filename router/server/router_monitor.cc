@@ -20,7 +20,7 @@ constexpr StatMetric kKeyspaceMetrics[] = {
 };
 
 constexpr StatMetric kCrossShardMetrics[] = {
-    {"cross_shard_commands", "cross_shard_commands_total", "Commands and transactions that ran under slot locks."},
+    {"cross_shard_commands", "cross_shard_commands_total", "Commands and transactions with keys in several slots."},
     {"cross_shard_batches", "cross_shard_batches_total", "Distributed transactions that carried those commands."},
     {"cross_shard_conflicts", "cross_shard_conflicts_total", "Batches that met a lock and had to prepare again."},
     {"cross_shard_repeated_reads", "cross_shard_repeated_reads_total",
