@@ -203,11 +203,12 @@ def test_a_transaction_may_hold_scripts_messages_and_whole_database_commands(cli
     pinned.must("SET", "kept", 1)
     digest = client.must("SCRIPT", "LOAD", script)
     replies = transact(client, ["SET", a, 10], ["EVAL", script, 1, a], ["RENAME", a, b], ["EVALSHA", digest, 1, b],
-                       ["EVAL", script, 2, b, c], ["LPOP", b], ["PUBLISH", "news", "one"], ["INCR", c], ["DBSIZE"],
+                       ["LPOP", b], ["PUBLISH", "news", "one"], ["INCR", c], ["DBSIZE"],
                        ["FLUSHDB"], ["DBSIZE"], ["PING"], ["INCR", a], ["PUBLISH", "news", "two"])
-    assert replies.pop(4).startswith("CROSSSLOT") and replies.pop(4).startswith("WRONGTYPE")
+    assert replies.pop(4).startswith("WRONGTYPE")
     assert replies == ["OK", 11, "OK", 12, 1, 1, 2, "OK", 0, "PONG", 1, 1]
     assert [subscriber.read()[2], subscriber.read()[2], subscriber("PING")] == [b"one", b"two", [b"pong", b""]]
+    assert transact(client, ["INCR", b], ["EVAL", script, 2, b, c]).startswith("CROSSSLOT")
     assert client("KEYS", "*") == [a] and pinned("DBSIZE") == 1
 
 
