@@ -152,6 +152,7 @@ struct Mark {
 struct WakeMe {
   static constexpr Kind kKind = Kind::kWakeMe;
   uint8_t type;  // a Type
+  Bool counted;  // among this node's blocked clients. One of the nodes is told to
 };
 
 }  // namespace ringcache::link

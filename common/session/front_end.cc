@@ -226,19 +226,14 @@ void FrontEnd::Report(Stats& stats) const {
   int64_t open = 0;
   int64_t subscribed = 0;
   int64_t tracking = 0;
-  int64_t blocked = 0;  // on several slots. A node counts those that wait on one
   ForEachSession([&](const Session& session) {
     open += session.closed() ? 0 : 1;
     subscribed += session.subscribed() ? 1 : 0;
     tracking += session.tracking.on ? 1 : 0;
-    const ReplyQueue::Awaited* const awaited =
-        session.blocked() ? session.replies().Find(*session.blocked_on()) : nullptr;
-    blocked += awaited != nullptr && std::holds_alternative<Coordinated>(awaited->state) ? 1 : 0;
   });
   stats.Add("mem_clients_normal", memory_.budget().used());
   stats.Add("clients_waiting_for_memory", memory_.CountWaiting());
   stats.Add("connected_clients", open);
-  stats.Add("blocked_clients", blocked);
   stats.Add("pubsub_clients", subscribed);
   stats.Add("tracking_clients", tracking);
 }

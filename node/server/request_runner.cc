@@ -287,7 +287,7 @@ bool RequestRunner::OnClientFrame(const Frame& frame) {
     engine_.BeginBatch();
     engine_.observers().waiters.AddRemote(
         {.who = {origin_, header.client}, .ticket = header.ticket, .slot = kManySlots}, static_cast<Type>(wake->type),
-        wake->payload);
+        wake->counted == link::Bool::kTrue, wake->payload);
     engine_.FollowUp();
   } else if (frame.kind() == Kind::kResume || frame.As<link::Notice>()) {
     if (known && (!clients_[header.client].queue.empty() || clients_[header.client].wait == Wait::kScript)) {

@@ -57,16 +57,16 @@ void Waiters::Add(const Request& request, const Caller& caller, const Wait& wait
   CompareFirstDeadline(first_before);
 }
 
-void Waiters::AddRemote(const Caller& caller, Type type, std::string_view words) {
+void Waiters::AddRemote(const Caller& caller, Type type, bool counted, std::string_view words) {
   const auto found = waiters_.find(caller.who);
   if (found == waiters_.end() || !found->second.remote || found->second.caller.ticket != caller.ticket) {
     Unblock(caller.who, link::Notice::kCancel);
     ReplyReader reader(words);
     Waiter& added = waiters_[caller.who];
-    ++remote_count_;
+    uncounted_ += counted ? 0 : 1;
     added.caller = caller;
     added.type = type;
-    added.remote = {std::string(reader.Bulk())};
+    added.remote = {std::string(reader.Bulk()), counted};
     added.wakes_on_removal = !added.remote->group.empty();
     // No group that a client names starts like this.
     added.remote->group.insert(
@@ -120,7 +120,7 @@ void Waiters::Remove(Waiter& waiter) {
   if (waiter.lock_place) lock_queues_.Leave(*waiter.lock_place);
   const ClientKey who = waiter.caller.who;
   deadlines_.erase({waiter.deadline, who});
-  remote_count_ -= waiter.remote ? 1 : 0;
+  uncounted_ -= waiter.remote && !waiter.remote->counted ? 1 : 0;
   waiters_.erase(who);
 }
 

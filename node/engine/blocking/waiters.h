@@ -30,8 +30,8 @@ class Waiters {
   Waiters(Keyspace& keyspace, Origins& origins, Retry retry)
       : keyspace_(keyspace), origins_(origins), retry_(std::move(retry)) {}
 
-  // A remote waiter is in the queues of several nodes, so its router counts it.
-  size_t size() const { return waiters_.size() - remote_count_; }
+  // A remote waiter is in the queues of several nodes, and only one of them counts it.
+  size_t size() const { return waiters_.size() - uncounted_; }
   const LockWaiters& lock_waiters() const { return lock_queues_; }
 
   // Whether some waiters are ready, but there was no room for their replies.
@@ -44,7 +44,7 @@ class Waiters {
   void Add(const Request& request, const Caller& caller, const Wait& wait);
   // For a client that is blocked on several slots. It stands in the same queues, but its router runs its command, and
   // is only told when to. Until it comes back, an item is kept for it. `words` are the payload of a link::WakeMe.
-  void AddRemote(const Caller& caller, Type type, std::string_view words);
+  void AddRemote(const Caller& caller, Type type, bool counted, std::string_view words);
 
   // After some slots have been unlocked. Their waiters were not served meanwhile.
   void OnUnlocked();
@@ -81,6 +81,7 @@ class Waiters {
 
   struct Remote {
     std::string group;
+    bool counted;
     bool woken = false;
   };
 
@@ -115,7 +116,7 @@ class Waiters {
   KeyMap<Queue> queues_;
   LockQueues lock_queues_{keyspace_};
   std::map<ClientKey, Waiter> waiters_;
-  size_t remote_count_ = 0;
+  size_t uncounted_ = 0;
   std::set<std::pair<UnixMillis, ClientKey>> deadlines_;
   std::deque<Node*> marked_;
   std::vector<Node*> marked_but_locked_;

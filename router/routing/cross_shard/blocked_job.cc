@@ -78,7 +78,8 @@ void BlockedJob::Sleep(uint8_t type) {
   if (std::exchange(peer_of_key_, peer_of_key) != peer_of_key) LeaveQueues();
   for (const auto& [peer, payload] : payloads) {
     peers_.insert(peer);
-    links_.Find(peer)->Send({.client = client_, .ticket = ticket_}, link::WakeMe{type}, payload.view());
+    links_.Find(peer)->Send({.client = client_, .ticket = ticket_},
+                            link::WakeMe{type, link::ToBool(peer == peer_of_key.front())}, payload.view());
   }
   state_ = State::kAsleep;
 }
