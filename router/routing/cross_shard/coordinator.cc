@@ -21,6 +21,7 @@ constexpr Millis kTimeToGoAlone{200};
 }  // namespace
 
 void Coordinator::Submit(Job job) {
+  ++front_end_.counters().cross_shard_commands;
   queue_.push_back(std::move(job));
   Schedule();
 }

@@ -17,8 +17,8 @@ void SpanningRequests::Send(const Request& request) {
   const bool is_read = IsSplit(request.command->route) && request.command->Has(kRead);
   if (jobs_ != 0 ? is_read || !reads_.empty() : !is_read && !session_.replies().empty())
     return session_.PutOffUntilAnswered();
-  ++session_.front_end().counters().cross_shard_commands;
   if (is_read) {
+    ++session_.front_end().counters().cross_shard_commands;
     reads_.push_back(session_.replies().tail());
     requests_.SendCheckedRead(request);
     return ReviewReads();
@@ -43,7 +43,6 @@ void SpanningRequests::SendTransaction(const Request& packed) {
     session_.transaction().Unwatch();
     return session_.Answer(packed, [](Reply& reply) { reply.Fail(Error::kCrossSlot); });
   }
-  ++session_.front_end().counters().cross_shard_commands;
   session_.Expect(packed, Coordinated());
   Submit(std::move(*job));
 }
