@@ -1,6 +1,7 @@
 #include "node/engine/cross_shard/phase_runner.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "common/resp/reply_reader.h"
 #include "node/engine/dispatch/engine.h"
@@ -8,6 +9,9 @@
 
 namespace ringcache {
 namespace {
+
+// A part's time is that of its prepare. So even with equal clocks, two parts' times differ by the wait between them.
+constexpr Millis kLargestPrepareGap{2000};
 
 std::vector<SlotRange> SlotsCovered(const link::Operation& operation, std::span<const SlotRange> part) {
   std::vector<SlotRange> covered;
@@ -115,7 +119,8 @@ Status PhaseRunner::LoadLent(std::string_view lent) {
                            (effect.kind == EffectKind::kValue || effect.kind == EffectKind::kRemove));
     }
     engine_.Replay(value.rest());
-    // The key keeps the time that it had left, whatever the two shards' clocks show.
+    // If the two shards' clocks disagree, the key keeps the time that it had left. Otherwise it keeps its deadline.
+    if (std::abs(offset) <= kLargestPrepareGap.count()) continue;
     const uint64_t hash = HashKey(key);
     Editor<AnyType> editor(keyspace, kLentTable, key, hash, keyspace.keys(kLentTable).Find(key, hash));
     if (editor.cell().deadline() != kNoDeadline) editor.MutateKey().SetDeadline(editor.cell().deadline() + offset);
