@@ -40,7 +40,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: Router {{ $labels.instance }} cannot store the map, so it cannot fail over. Check etcd.
+          summary: Router {{ $labels.instance }} cannot store the map, so it cannot fail over. Check etcd or its disk.
 
       - alert: RingcacheMoveStalled
         expr: >-

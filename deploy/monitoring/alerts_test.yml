@@ -70,7 +70,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: r1}
             exp_annotations:
-              summary: Router r1 cannot store the map, so it cannot fail over. Check etcd.
+              summary: Router r1 cannot store the map, so it cannot fail over. Check etcd or its disk.
 
   - name: a slow move is not a stalled one
     interval: 1m

@@ -23,9 +23,38 @@ bool FileMapStore::CompareAndSwap(const MapPointer& next) {
   const std::lock_guard lock(writing_);
   const MapPointer stored = Latest();
   if (next->epoch != (stored ? stored->epoch : 0) + 1) return false;
-  ReplaceFile(path_, MapToText(*next));
+  Write(*next);
   Announce(next);
   return true;
+}
+
+// The change that failed may never be tried again, so this is how the store finds out that the disk is mended.
+std::set<std::string> FileMapStore::Heartbeat(const std::string& router_id) {
+  if (!fault().empty()) {
+    const std::lock_guard lock(writing_);
+    if (const MapPointer stored = Latest()) Write(*stored);
+  }
+  return {router_id};
+}
+
+void FileMapStore::Write(const ClusterMap& map) {
+  try {
+    ReplaceFile(path_, MapToText(map));
+  } catch (const std::runtime_error& error) {
+    set_fault(error.what());
+    throw;
+  }
+  set_fault({});
+}
+
+std::string FileMapStore::fault() const {
+  const std::lock_guard lock(fault_mutex_);
+  return fault_;
+}
+
+void FileMapStore::set_fault(std::string fault) {
+  const std::lock_guard lock(fault_mutex_);
+  fault_ = std::move(fault);
 }
 
 }  // namespace ringcache

@@ -15,12 +15,18 @@ class FileMapStore final : public MapStore {
 
   MapPointer Load() override { return Latest(); }
   bool CompareAndSwap(const MapPointer& next) override;
-  std::set<std::string> Heartbeat(const std::string& router_id) override { return {router_id}; }
+  std::set<std::string> Heartbeat(const std::string& router_id) override;
+  std::string fault() const override;
 
  private:
+  void Write(const ClusterMap& map);
+  void set_fault(std::string fault);
+
   Descriptor lock_;
   std::filesystem::path path_;
   std::mutex writing_;
+  mutable std::mutex fault_mutex_;
+  std::string fault_;  // of the latest write
 };
 
 }  // namespace ringcache

@@ -209,6 +209,19 @@ def test_a_cluster_whose_etcd_is_over_its_quota_is_not_healthy_but_stays_ready(l
     assert router.get("/readyz").status == 200 and deployment.client()("SET", "key", 1) == "OK"
 
 
+def test_a_router_that_cannot_write_its_map_is_not_healthy_until_it_can(launch):
+    deployment = launch(Deployment(replicas=0, http=True))
+    router = deployment.router
+    obstacle = router.dir / "cluster-map.json.new"
+    obstacle.mkdir()
+    assert router.cli("scale", "--shards", "2", "--yes", "--no-wait").returncode != 0
+    page = json.loads(router.get("/status.json").text)
+    assert not page["healthy"] and obstacle.name in page["store_fault"] and router.cli("status").returncode == 2
+    assert Scrape(router)("cluster_store_up") == 0 and deployment.client()("SET", "key", 1) == "OK"
+    obstacle.rmdir()
+    wait_until(lambda: router.cli("status").returncode == 0, "status to say so")
+
+
 def test_a_new_shard_with_no_slots_and_no_nodes_is_no_outage(launch):
     deployment = launch(Deployment(replicas=0, http=True))
     router, client = deployment.router, deployment.client()
