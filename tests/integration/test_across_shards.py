@@ -127,7 +127,7 @@ def test_items_that_many_clients_move_are_never_lost_or_doubled(client, connect,
 
 def test_a_write_that_one_shard_has_no_room_for_does_nothing(launch):
     cluster = launch(Cluster("--maxmemory", "16mb", "--maxmemory-policy", "noeviction", shards=3, replicas=0))
-    client, value = cluster.client(), random.Random(1).randbytes(MB)
+    client, value = cluster.client(), random.Random(1).randbytes(2 * MB)
     first, full, last = keys = [cluster.key_on(shard) for shard in (1, 2, 3)]
     ballast = [f"{{{full}}}{number}" for number in range(200)]
     assert client.pipeline(["SET", key, value[:100_000]] for key in ballast)[-1].startswith("OOM")
@@ -289,8 +289,8 @@ def test_a_pop_takes_from_the_first_of_its_keys_that_has_an_item(client, keys):
 
 def test_waiters_on_one_key_and_on_several_are_served_in_order_of_arrival(client, connect, keys):
     a, b, c = keys[:3]
-    commands = [["BLPOP", b, a, 0], ["BLPOP", a, 0], ["BLMOVE", a, keys[4], "LEFT", "LEFT", 0], ["BLPOP", a, c, 0],
-                ["BLPOP", a, 0]]
+    commands = [["BLPOP", b, a, 0], ["BLPOP", a, 0], ["BLMOVE", a, keys[4], "LEFT", "LEFT", 0], ["BLPOP", a, 0],
+                ["BLPOP", a, c, 0]]
     expected = [[a, b"0"], [a, b"1"], b"2", [a, b"3"], [a, b"4"]]
     for number, waiter in enumerate(queue_up(client, connect, *commands)):
         client.must("RPUSH", a, number)

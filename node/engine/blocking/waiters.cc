@@ -232,6 +232,7 @@ bool Waiters::ServeQueue(Node& node) {
       kept += ServeRemote(waiter, queue, groups_awake) ? 1 : 0;
       continue;
     }
+    if (kept != 0) return true;  // it would take the item of an earlier waiter, and is served once that has gone
     const Origin* const origin = origins_.Find(waiter.caller.who.origin);
     if (origin != nullptr && !origin->HasRoomForReplies()) return false;
     Try(waiter);
