@@ -42,10 +42,9 @@ bool PatternStaysIn(std::string_view pattern, SlotId slot) {
   return prefix.size() == pattern.size() || IsPinned(slot) || (!HashTag(prefix).empty() && KeySlot(prefix) == slot);
 }
 
-std::vector<std::string_view> FarSortPatterns(const Request& request, int database) {
+std::vector<std::string_view> SortPatternsOutside(const Request& request, SlotId slot) {
   std::vector<std::string_view> patterns;
   if (request.command->id != CommandId::kSort && request.command->id != CommandId::kSortRo) return patterns;
-  const SlotId slot = SlotOfKey(request.args[1], database);
   for (ArgReader options(request.args.subspan(2)); !options.empty(); options.Next(1)) {
     if (options.Take("by", 1) || options.Take("get", 1)) {
       const std::string_view pattern = request.args[request.args.size() - options.size()];
@@ -57,6 +56,10 @@ std::vector<std::string_view> FarSortPatterns(const Request& request, int databa
     }
   }
   return patterns;
+}
+
+std::vector<std::string_view> FarSortPatterns(const Request& request, int database) {
+  return SortPatternsOutside(request, SlotOfKey(request.args[1], database));
 }
 
 // Some commands are used with and without waiting, and pipelines of the latter should not be held up.

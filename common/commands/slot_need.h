@@ -26,6 +26,7 @@ std::optional<SlotId> SlotInOtherDatabase(const Request& request, int database);
 
 // The patterns of a SORT's BY and GET that may name keys outside the slot of its own key.
 std::vector<std::string_view> FarSortPatterns(const Request& request, int database);
+std::vector<std::string_view> SortPatternsOutside(const Request& request, SlotId slot);
 bool PatternStaysIn(std::string_view pattern, SlotId slot);
 
 inline SlotId SlotOfKey(std::string_view key, int database) {

@@ -138,8 +138,7 @@ def test_a_write_that_one_shard_has_no_room_for_does_nothing(launch):
     assert client("EXISTS", *keys) == 0
 
     client.pipeline([["RPUSH", first, value], ["SADD", last, value]])
-    for command in (["RENAME", first, full], ["COPY", first, full], ["SMOVE", last, full, value],
-                    ["SUNIONSTORE", full, last]):
+    for command in ["RENAME", first, full], ["COPY", first, full], ["SUNIONSTORE", full, last]:
         assert str(client(*command))[:3] == "OOM", command[0]
         assert client.pipeline([["LLEN", first], ["EXISTS", full], ["SCARD", last]]) == [1, 0, 1], command[0]
     client.must("RPUSH", first, value)

@@ -73,8 +73,9 @@ def test_whole_database_commands_are_exact_while_slots_move(launch):
     fill = ["MSET", *(word for key in keys for word in (key, 1))]
 
     def count():
-        _, size, listed, (cursor, scanned), _, left = client.pipeline(
+        filled, size, listed, (cursor, scanned), flushed, left = client.pipeline(
             [fill, ["DBSIZE"], ["KEYS", "*"], ["SCAN", 0, "COUNT", 1000], ["FLUSHALL"], ["EXISTS", *keys]])
+        assert filled == flushed == "OK"
         assert (size, sorted(listed), cursor, sorted(scanned), left) == (300, keys, b"0", keys, 0)
 
     while_slots_move(deployment, count)

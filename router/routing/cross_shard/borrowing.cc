@@ -90,7 +90,8 @@ void BorrowAndRun(Step& step, size_t part) {
   // MOVE and COPY may have one name in two databases. Otherwise the destination is on that part, and is not lent.
   const bool sources_only = SlotInOtherDatabase(step.request(), step.database()).has_value();
   Borrow(step, part, NamedKeys(step, sources_only), {}, [&step, part](std::string& lent) {
-    const auto patterns = FarSortPatterns(step.request(), step.database());
+    const auto patterns =
+        SortPatternsOutside(step.request(), DestinationOf(step).value_or(step.SlotOf(step.request().args[1])));
     if (patterns.empty()) return RunOnPart(step, part, lent);
     BorrowForPatterns(step, part, lent, patterns);
   });

@@ -12,7 +12,7 @@ from ..family import Family
 family = Family()
 
 SOURCE = "{sort}source"
-TARGET = "sort:target"
+TARGET = "sort:result"
 # Redis's SORT fails if an earlier command has left ERANGE in errno. Parsing a float clears it.
 CLEAR_ERRNO: Command = ["INCRBYFLOAT", "sort:errno", 0]
 NUMBERS = ("1", "2.5", "-7", "", " 1", "1 ", "x", "nan", "inf", "1e400", "0x10", "-0", "1e-320")
