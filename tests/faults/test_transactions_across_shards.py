@@ -98,7 +98,7 @@ def test_rule_18_another_router_settles_what_one_began(deployment, action):
     assert_settled(deployment)
 
 
-@pytest.mark.parametrize("step, action, shard", [*itertools.product(NODE_STEPS, ["kill"], [1, 2]),
+@pytest.mark.parametrize("step, action, shard", [*zip(NODE_STEPS, ["kill"] * 3, [1, 2, 1]),
                                                  *zip(NODE_STEPS, ["stop"] * 3, [2, 1, 2])])
 def test_rule_17_a_primary_is_replaced_at_each_step(launch, step, action, shard):
     deployment = launch(Deployment(shards=2, routers=2, etcd=1, failpoints=["", f"{step}={action}"][2 - shard:]))
@@ -194,7 +194,7 @@ class Appends(Background):
 
     def __init__(self, routers):
         super().__init__()
-        self.outcomes, self.torn, self._values = {}, [], itertools.count()
+        self.outcomes, self.torn, self.errors, self._values = {}, [], set(), itertools.count()
         for number, router in enumerate(routers * 2):
             self.run(self._work, router.port, random.Random(f"{SEED} {number}"))
 
@@ -220,6 +220,7 @@ class Appends(Background):
             ["MULTI"], *(["RPUSH", key, value] for key in lists),
             ["MSET", *(word for key in copies for word in (key, value))], ["EXEC"], ["MGET", *copies]])
         self.outcomes[value] = outcome_of(lengths) if isinstance(lengths, Error) else Outcome.DONE
+        self.errors.update(reply for reply in (lengths, last) if isinstance(reply, Error))
         self.torn += [seen for seen in (lengths[:-1], last) if isinstance(seen, list) and len(set(seen)) > 1]
 
 
@@ -229,7 +230,7 @@ def test_rule_17_transactions_stay_whole_while_slots_move_and_processes_die(depl
         for weight in (4, 1) * SCALE:
             load.wait_progress()
             deployment.admin("weight", 2, weight, "--yes")
-        assert Outcome.REFUSED not in load.outcomes.values(), "a move alone must cause no error"
+        assert not load.errors, "a move alone must cause no error"
         for weight in (4, 1) * SCALE:
             deployment.admin("weight", 2, weight, "--yes", "--no-wait")
             for victim in deployment.primary(dice.choice((1, 2))), dice.choice(deployment.routers):

@@ -127,6 +127,7 @@ bool Batch::AllAnswered() const {
 }
 
 void Batch::OnReply(const Peer& peer, SlotId first_slot, const link::Decoded<PartReply>& reply) {
+  if (ended()) return;
   const auto part = std::ranges::find(parts_, first_slot, &Part::first_slot);
   if (part == parts_.end() || part->state != Part::State::kSent || part->peer != peer.index ||
       part->action != reply.action || (stage_ == Stage::kRunning && reply.count != phases_)) {
