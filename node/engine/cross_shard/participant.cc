@@ -183,7 +183,10 @@ void Participant::RunPhase(OriginId origin, const link::Frame& frame, Held& held
   bool remembers = false;
   bool suspended = false;
   std::string_view operations = request.payload;
-  while (const auto operation = PhaseRunner::Operation::Take(operations)) {
+  for (size_t prefetched = 0;; --prefetched) {
+    if (prefetched == 0) prefetched = runner_.Prefetch(operations);
+    const auto operation = PhaseRunner::Operation::Take(operations);
+    if (!operation) break;
     const std::string_view result = AppendResult(results_, [&](Buffer& out) {
       if (first_result) return out.Append(*std::exchange(first_result, std::nullopt));
       suspended = !runner_.Run(*operation, origin, part.slots, out);

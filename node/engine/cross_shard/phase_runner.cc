@@ -37,6 +37,19 @@ std::optional<PhaseRunner::Operation> PhaseRunner::Operation::Take(std::string_v
   return operation;
 }
 
+size_t PhaseRunner::Prefetch(std::string_view operations) {
+  size_t count = 0;
+  for (; count < RequestBatch::kCapacity; ++count) {
+    const auto operation = Operation::Take(operations);
+    if (!operation) break;
+    if (operation->verb != link::Operation::kRun) continue;
+    if (const Request request = ParseWhole(operation->bytes, words_); Engine::Runs(request))
+      engine_.Prefetch(request, operation->slot);
+  }
+  engine_.prefetcher().Run();
+  return count;
+}
+
 bool PhaseRunner::Run(const Operation& operation, OriginId origin, std::span<const SlotRange> slots, Buffer& out) {
   using enum link::Operation::Verb;
   Caller caller{.who = {origin, operation.client}, .slot = operation.slot, .flags = operation.flags};

@@ -29,6 +29,9 @@ class PhaseRunner {
 
   explicit PhaseRunner(Engine& engine) : engine_(engine) {}
 
+  // Fetches the keys of the first few operations into the cache. Returns how many operations it has covered.
+  size_t Prefetch(std::string_view operations);
+
   // Appends the result's bytes. `slots` are the part's. Returns false if a script was suspended, whose reply then goes
   // to ScriptRunner's `on_finish`.
   bool Run(const Operation& operation, OriginId origin, std::span<const SlotRange> slots, Buffer& out);
