@@ -108,7 +108,7 @@ void Coordinator::StartBatch(bool durable) {
   if (!jobs.empty()) Begin(std::move(jobs));
 }
 
-void Coordinator::Begin(std::vector<Job> jobs) {
+void Coordinator::Begin(std::vector<Job>&& jobs) {
   SendForgets();
   ++front_end_.counters().cross_shard_batches;
   for (const Job& job : jobs) {

@@ -38,7 +38,7 @@ class Coordinator {
   void Schedule();
   void Advance();
   void StartBatch(bool durable);
-  void Begin(std::vector<Job> jobs);
+  void Begin(std::vector<Job>&& jobs);
   std::optional<ShardId> FindShardDown(const Job& job) const;
   bool Review(Batch& batch);
   void Conclude(Batch& batch);
