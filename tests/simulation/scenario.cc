@@ -16,6 +16,8 @@ namespace {
 
 constexpr Duration kTimeOfFaults = 12s;
 constexpr Duration kTimeToSettle = 60s;
+constexpr Duration kTimeToUnlock = 5s;
+constexpr const char* kLockGauges[] = {"locked_slots", "prepared_parts"};
 
 ClusterOptions ChooseCluster() {
   ClusterOptions options;
@@ -66,20 +68,30 @@ class Scenario {
     log::Info("all faults have ended");
     if (!Await("the cluster does not heal", [&] { return UndrainNodes() && cluster_.Settled(); })) return;
     load_->Stop();
+    if (!Await("a lock or a prepared part is left", [&] { return IsUnlocked(); }, kTimeToUnlock)) return;
     load_->Check(result_.counts);
     Await("the copies do not catch up", [&] { return cluster_.Settled() && cluster_.CompareCopies(); });
   }
 
  private:
-  void InjectFaults() {
-    const uint64_t strike_percent = OneOf({0, 2, 10});
+  void StrikeAtFailpoints() {
+    const uint64_t usual_chance = OneOf({0, 200, 1000});  // in 10,000, as is the next
+    const uint64_t batch_chance = OneOf({0, 10, 40});
     environment_.on_failpoint = [=, this](std::string_view name) {
       // Every write reaches the log's failpoints, so they would take all the strikes.
-      if (name.starts_with("log-") || name.starts_with("skip-") || !Percent(strike_percent)) return;
+      if (name.starts_with("log-") || name.starts_with("skip-")) return;
+      // Batches are many and moves are short, so the strikes at batches favour the time of a move.
+      const bool in_batch = name.starts_with("batch-") || name.starts_with("part-");
+      const bool in_move = !cluster_.map()->moves.empty();
+      if (Below(10'000) >= (in_batch ? batch_chance * (in_move ? 3 : 1) : usual_chance)) return;
       log::Info("FAULT: strike at {}", name);
-      ++result_.counts[fmt::format("strike at {}", name)];
+      ++result_.counts[fmt::format("strike at {}{}", name, in_batch && in_move ? " while slots move" : "")];
       StrikeHere(cluster_, [this](std::function<void()> fault) { StartFault(std::move(fault)); });
     };
+  }
+
+  void InjectFaults() {
+    StrikeAtFailpoints();
     const std::vector<const Fault*> faults = ChooseFaults();
     const uint64_t burst_percent = OneOf({20, 90});
     const Duration longest_gap = OneOf<Duration>({700ms, 1500ms, 3s});
@@ -88,6 +100,9 @@ class Scenario {
       Sleep(Percent(30) ? UpTo(50ms) : Between({}, longest_gap));
       if (Percent(burst_percent)) load_->Burst();
       Sleep(Between({}, 10 * Channel::latency));
+      if (const std::optional<Stats> stats = Percent(20) ? cluster_.SumOfStats() : std::nullopt) {
+        for (const char* gauge : kLockGauges) result_.counts[fmt::format("{} at a fault", gauge)] += (*stats)[gauge];
+      }
       const Fault& fault = *AnyOf(faults);
       ++result_.counts[fmt::format("fault: {}", fault.name)];
       StartFault([this, &fault] {
@@ -117,8 +132,13 @@ class Scenario {
     return false;
   }
 
-  bool Await(const std::string& failure, const std::function<bool()>& holds) {
-    for (const Duration end = Now() + kTimeToSettle; Now() < end; Sleep(Between(50ms, 150ms))) {
+  bool IsUnlocked() const {
+    const std::optional<Stats> stats = cluster_.SumOfStats();
+    return stats && std::ranges::all_of(kLockGauges, [&](const char* gauge) { return (*stats)[gauge] == 0; });
+  }
+
+  bool Await(const std::string& failure, const std::function<bool()>& holds, Duration limit = kTimeToSettle) {
+    for (const Duration end = Now() + limit; Now() < end; Sleep(Between(50ms, 150ms))) {
       if (holds()) return true;
     }
     cluster_.Fail(failure);

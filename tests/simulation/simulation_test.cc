@@ -49,6 +49,9 @@ constexpr const char* kDecisions[] = {
     "cancelled",
 };
 
+constexpr const char* kStepsOfABatch[] = {"batch-preparing", "batch-prepared", "batch-phase-done", "batch-finished",
+                                          "part-prepared",   "part-phase-run", "part-forgetting"};
+
 std::string Variable(const char* name, const std::string& otherwise) {
   const char* const text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): there is one thread
   return text != nullptr ? text : otherwise;
@@ -78,6 +81,16 @@ void ExpectCoverage(const Counts& counts, uint64_t runs) {
   EXPECT_GT(CountOf(counts, "keys checked"), 10 * CountOf(counts, "keys excused"));
 }
 
+void ExpectCoverageAcrossShards(const Counts& counts, uint64_t runs) {
+  for (const char* step : kStepsOfABatch)
+    EXPECT_NE(CountOf(counts, fmt::format("strike at {} while slots move", step)), 0) << step;
+  for (const char* event : {"cross_shard_conflicts", "cross_shard_repeated_reads", "cross_shard_recoveries",
+                            "slot_lock_waits", "locked_slots at a fault", "prepared_parts at a fault"})
+    EXPECT_GT(CountOf(counts, event), runs / 20) << event;
+  EXPECT_GT(CountOf(counts, "reads of an invariant"), 10 * runs);
+  EXPECT_GT(CountOf(counts, "across shards checked"), 4 * CountOf(counts, "across shards excused"));
+}
+
 TEST(SimulationTest, NoScheduleOfFaultsBreaksAGuarantee) {
   const uint64_t first = std::stoull(Variable("SIMULATION_SEED", "1"));
   const uint64_t runs = std::stoull(Variable("SIMULATION_RUNS", std::to_string(kUsualRuns)));
@@ -89,7 +102,9 @@ TEST(SimulationTest, NoScheduleOfFaultsBreaksAGuarantee) {
     for (const auto& [name, count] : result.counts) counts[name] += count;
   }
   for (const auto& [name, count] : counts) fmt::print("{:8} {}\n", count, name);
-  if (runs >= kUsualRuns) ExpectCoverage(counts, runs);
+  if (runs < kUsualRuns) return;
+  ExpectCoverage(counts, runs);
+  ExpectCoverageAcrossShards(counts, runs);
 }
 
 // The second run starts with another heap, so that an order which depends on addresses shows too.
@@ -105,7 +120,7 @@ TEST(SimulationTest, TheSameSeedGivesTheSameRun) {
   }
 }
 
-// Whether some run that lacks a safeguard has a failure of this kind.
+// Whether some run that lacks a safeguard has a failure whose text starts with `kind`.
 bool Catches(const std::string& failpoint, std::string_view kind) {
   for (uint64_t seed = 1; seed <= kUsualRuns; ++seed) {
     const Result result = RunInChild({seed, failpoint});
@@ -119,6 +134,8 @@ bool Catches(const std::string& failpoint, std::string_view kind) {
 
 TEST(SimulationControl, WithoutTheWaitForReplicasWritesAreLost) { EXPECT_TRUE(Catches("skip-replica-wait", kLost)); }
 TEST(SimulationControl, WithoutTheReadLeaseReadsAreStale) { EXPECT_TRUE(Catches("skip-read-lease", kStale)); }
+TEST(SimulationControl, WithoutLocksTransactionsAreNotSerializable) { EXPECT_TRUE(Catches("skip-locks", kCycle)); }
+TEST(SimulationControl, WithoutLocksMgetSeesHalfOfAnMset) { EXPECT_TRUE(Catches("skip-locks", "torn: MGET")); }
 
 }  // namespace
 }  // namespace ringcache::simulation

@@ -151,6 +151,28 @@ std::vector<Violation> CheckQueues(const History& history, const Lists& lists) {
   return found;
 }
 
+std::vector<Violation> CheckEmptyPops(const History& history, const Lists& lists) {
+  std::vector<Violation> found;
+  for (const auto& [key, remaining] : lists) {
+    std::vector<Access> accesses = AccessesTo(key, history);
+    std::erase_if(accesses, [](const Access& access) { return !access.attempt->done(); });
+    std::unordered_map<std::string_view, std::chrono::nanoseconds> there_until;
+    for (const std::string& item : remaining) there_until[item] = std::chrono::nanoseconds::max();
+    for (const Access& pop : accesses) {
+      if (!pop.appends()) there_until[pop.step->value] = pop.attempt->began;
+    }
+    for (const Access& pop : accesses) {
+      if (!pop.step->value.empty()) continue;
+      const auto missed = std::ranges::find_if(accesses, [&](const Access& push) {
+        return push.appends() && push.attempt->ended < pop.attempt->began &&
+               there_until[push.step->value] > pop.attempt->ended;
+      });
+      if (missed != accesses.end()) found.push_back({kStale, fmt::format("{} missed {}", pop.text(), missed->text())});
+    }
+  }
+  return found;
+}
+
 std::vector<Violation> CheckLock(std::vector<Attempt> grants, std::chrono::nanoseconds lifetime) {
   std::vector<Violation> found;
   std::ranges::stable_sort(grants, {}, &Attempt::began);

@@ -20,6 +20,9 @@ std::vector<Violation> CheckAppends(const History& history, const Lists& lists);
 // outcome excuses one missing item.
 std::vector<Violation> CheckQueues(const History& history, const Lists& lists);
 
+// For the same lists: no pop finds nothing while some item is there from before its request until after its reply.
+std::vector<Violation> CheckEmptyPops(const History& history, const Lists& lists);
+
 // For attempts that each took the same lock for `lifetime`, and that succeeded: no two may have held it together.
 std::vector<Violation> CheckLock(std::vector<Attempt> grants, std::chrono::nanoseconds lifetime);
 

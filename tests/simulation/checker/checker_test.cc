@@ -3,29 +3,17 @@
 
 #include <gmock/gmock.h>
 
+#include "tests/simulation/checker/test_histories.h"
+
 namespace ringcache::simulation {
 namespace {
 
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-// An operation that takes one unit of time, on a connection of its own.
-Operation At(int time, std::vector<Step> steps, Outcome outcome = Outcome::kDone) {
-  const std::chrono::seconds began(2 * time);
-  static uint64_t connections = 0;
-  return {{++connections, began, began + std::chrono::seconds(1), outcome}, std::move(steps)};
-}
-
 Step Append(std::string value, uint64_t length) { return {Step::Kind::kAppend, "k", std::move(value), length}; }
 Step Read(std::string value) { return {Step::Kind::kReadLast, "k", std::move(value)}; }
 Step Pop(std::string value) { return {Step::Kind::kPop, "k", std::move(value)}; }
-
-std::vector<std::string_view> Kinds(const std::vector<Violation>& violations) {
-  std::vector<std::string_view> kinds;
-  kinds.reserve(violations.size());
-  for (const Violation& violation : violations) kinds.push_back(violation.kind);
-  return kinds;
-}
 
 auto InList(const History& history, const std::vector<std::string>& list) {
   return Kinds(CheckAppends(history, {{"k", list}}));
@@ -65,6 +53,14 @@ TEST(CheckerTest, AnItemMayVanishOnlyIntoAPopWithAnUnknownOutcome) {
   EXPECT_THAT(InQueue({push, At(1, {Pop("")}), At(2, {Pop("")}, Outcome::kRefused)}, {}), ElementsAre(kLost));
   EXPECT_THAT(InQueue({push, At(1, {Pop("a")})}, {"a"}), ElementsAre(kDuplicated));
   EXPECT_THAT(InQueue({At(1, {Pop("a")})}, {}), ElementsAre(kPhantom));
+}
+
+TEST(CheckerTest, APopMayFindNothingOnlyIfTheQueueMayHaveBeenEmpty) {
+  const Operation push = At(0, {Append("a", 1)});
+  EXPECT_THAT(Kinds(CheckEmptyPops({push, At(0, {Pop("")})}, {{"k", {"a"}}})), IsEmpty());
+  EXPECT_THAT(Kinds(CheckEmptyPops({push, At(1, {Pop("")}), At(1, {Pop("a")})}, {{"k", {}}})), IsEmpty());
+  EXPECT_THAT(Kinds(CheckEmptyPops({push, At(1, {Pop("")})}, {{"k", {"a"}}})), ElementsAre(kStale));
+  EXPECT_THAT(Kinds(CheckEmptyPops({push, At(1, {Pop("")}), At(2, {Pop("a")})}, {{"k", {}}})), ElementsAre(kStale));
 }
 
 TEST(CheckerTest, FindsTwoHoldersOfALock) {

@@ -52,15 +52,17 @@ struct Violation {
 };
 
 // The kinds of violation.
-inline constexpr std::string_view kLost = "lost";                // acknowledged, and not there
-inline constexpr std::string_view kDuplicated = "duplicated";    // there twice
-inline constexpr std::string_view kPhantom = "phantom";          // there, though refused or never sent
-inline constexpr std::string_view kDirty = "dirty";              // a read saw what did not last
-inline constexpr std::string_view kMisreported = "misreported";  // an append's reply is not its place
-inline constexpr std::string_view kReordered = "reordered";      // an append took effect before what preceded it
-inline constexpr std::string_view kStale = "stale";              // a read missed what preceded it
-inline constexpr std::string_view kTorn = "torn";                // only a part of a transaction or a value is there
-inline constexpr std::string_view kEarly = "early";              // a key expired before its time
+inline constexpr std::string_view kLost = "lost";                   // acknowledged, and not there
+inline constexpr std::string_view kDuplicated = "duplicated";       // there twice
+inline constexpr std::string_view kPhantom = "phantom";             // there, though refused or never sent
+inline constexpr std::string_view kDirty = "dirty";                 // a read saw what did not last
+inline constexpr std::string_view kMisreported = "misreported";     // an append's reply is not its place
+inline constexpr std::string_view kReordered = "reordered";         // an append took effect before what preceded it
+inline constexpr std::string_view kStale = "stale";                 // a read missed what preceded it
+inline constexpr std::string_view kTorn = "torn";                   // only a part of a transaction or a value is there
+inline constexpr std::string_view kEarly = "early";                 // a key expired before its time
+inline constexpr std::string_view kCycle = "cycle";                 // no order of the transactions explains the replies
+inline constexpr std::string_view kNotConserved = "not conserved";  // a move between keys has changed their total
 
 // For messages.
 std::string Describe(const Attempt& attempt, const Step& step);

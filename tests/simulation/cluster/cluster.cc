@@ -58,6 +58,16 @@ bool Cluster::CompareCopies() {
   return true;
 }
 
+std::optional<Stats> Cluster::SumOfStats() const {
+  Stats sum;
+  for (const NodeServer& node : nodes_) {
+    const std::optional<Stats> stats = node.ReadStats();
+    if (!stats) return std::nullopt;
+    sum.Add(*stats);
+  }
+  return sum;
+}
+
 // An event is counted by its kind, and by its text without the numbers.
 void Cluster::RecordEvents(const std::vector<MapEvent>& events, uint64_t epoch) {
   LogEvents(events, epoch);

@@ -5,6 +5,7 @@
 
 #include <deque>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -50,6 +51,9 @@ class Cluster {
   // Fails the run if a node has keys of another shard, or if two in-sync copies differ. Returns false, having compared
   // nothing, unless each shard's copies are at the same position just now.
   bool CompareCopies();
+
+  // The sum over all nodes, spares and replicas too. Nothing unless each can be asked just now.
+  std::optional<Stats> SumOfStats() const;
 
   // Logs and counts the events of a stored decision.
   void RecordEvents(const std::vector<MapEvent>& events, uint64_t epoch);

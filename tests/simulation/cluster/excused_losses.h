@@ -18,6 +18,7 @@ class ExcusedLosses {
 
   // Whether the slot's shard has at some time had no intact in-sync copy.
   bool Covers(SlotId slot) const { return slots_[slot]; }
+  bool CoversAny() const { return slots_.any(); }
 
   // Whether reads of the slot may have shown a write that was then lost. A node whose log has failed goes on serving
   // reads, also of the unacknowledged writes that it could not log. They are lost if it ends and no other copy has

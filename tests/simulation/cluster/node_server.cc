@@ -62,6 +62,13 @@ class NodeServer::Instance final : private ClusterNode::Host {
     return contents;
   }
 
+  std::optional<Stats> ReadStats() {
+    if (!loaded_ || loop_.BusyFor() != Micros()) return std::nullopt;
+    Stats stats;
+    node_.runner().engine().Report(stats);
+    return stats;
+  }
+
  private:
   struct Membership {
     Instance* node;  // null once it has stopped
@@ -172,6 +179,10 @@ std::optional<NodeReport> NodeServer::Report() const {
 
 std::optional<NodeContents> NodeServer::Inspect() const {
   return running_ != nullptr ? running_->Inspect() : std::nullopt;
+}
+
+std::optional<Stats> NodeServer::ReadStats() const {
+  return running_ != nullptr ? running_->ReadStats() : std::nullopt;
 }
 
 void NodeServer::ServeReports(Responder<NodeReport>& out) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/cluster/cluster_status.h"
+#include "common/link/stats.h"
 #include "tests/simulation/cluster/call.h"
 #include "tests/simulation/cluster/server.h"
 #include "tests/simulation/world/simulated_disk.h"
@@ -39,8 +40,9 @@ class NodeServer final : public Server {
   // Nothing while the node is down or starting.
   std::optional<NodeReport> Report() const;
 
-  // Nothing also while it is in the middle of a turn.
+  // These give nothing also while it is in the middle of a turn.
   std::optional<NodeContents> Inspect() const;
+  std::optional<Stats> ReadStats() const;
 
   // The handler of a router's call, which streams reports.
   void ServeReports(Responder<NodeReport>& out);

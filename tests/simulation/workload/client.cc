@@ -57,6 +57,12 @@ std::string Abridged(const std::vector<Words>& request) {
 
 }  // namespace
 
+Words Concatenate(std::initializer_list<Words> parts) {
+  Words words;
+  for (const Words& part : parts) words.insert(words.end(), part.begin(), part.end());
+  return words;
+}
+
 void Client::Connect() {
   static uint64_t connections = 0;
   while (endpoint_ == nullptr) {
@@ -119,7 +125,8 @@ Outcome Client::OutcomeOf(const std::optional<Value>& reply) {
     return reply->text.find(detail == std::string_view::npos ? text : text.substr(detail + 2)) != std::string::npos;
   };
   if (is(Error::kShardLost)) return Outcome::kUnknown;
-  if (!is(Error::kShardDown) && !is(Error::kScriptUnknown) && reply->text.find("MISCONF") == std::string::npos)
+  if (!is(Error::kShardDown) && !is(Error::kNoSuchKey) && !is(Error::kScriptUnknown) &&
+      reply->text.find("MISCONF") == std::string::npos)
     cluster_.Fail(fmt::format("connection {} got the error: {}", connection_, reply->text));
   return Outcome::kRefused;
 }
@@ -138,9 +145,19 @@ std::vector<Response> Client::Pipeline(const std::vector<std::vector<Words>>& re
     for (size_t replies = request.size() > 1 ? request.size() + 2 : 1; replies != 0; --replies) reply = ReadReply();
     log::Info("connection {} sent at {:.6f}{} got {}", connection_, began / 1.0s, Abridged(request),
               reply ? Abridged(*reply) : "no reply");
+    if (request.size() > 1 && !std::exchange(watching_, false) && reply && reply->null)
+      cluster_.Fail(fmt::format("connection {} got nil from EXEC without a WATCH", connection_));
     responses.push_back({{connection_, began, Now(), OutcomeOf(reply)}, std::move(reply).value_or(Value())});
   }
   return responses;
+}
+
+std::optional<Value> Client::WatchAndRead(const Words& keys, const Words& read) {
+  std::vector<Response> responses = Pipeline({{Concatenate({{"WATCH"}, keys})}, {read}});
+  watching_ = responses[0].attempt.done() && responses[1].attempt.done();
+  if (watching_) return std::move(responses[1].value);
+  Disconnect();
+  return std::nullopt;
 }
 
 Value Client::Insist(const Words& command) {

@@ -2,6 +2,7 @@
 // has lost its connection, and never repeats a request.
 #pragma once
 
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,8 @@
 namespace ringcache::simulation {
 
 using Words = std::vector<std::string>;
+
+Words Concatenate(std::initializer_list<Words> parts);
 
 // A reply in RESP2.
 struct Value {
@@ -42,13 +45,17 @@ class Client {
   int database() const { return database_; }
 
   // Sends all the requests at once, and waits for their replies. A request is one command, or several that are wrapped
-  // in MULTI and EXEC. It fails the run if a reply is an error that no fault explains, or never comes.
+  // in MULTI and EXEC. It fails the run if a reply is an error that no fault explains, or never comes, or if EXEC
+  // gives nil without a WATCH.
   std::vector<Response> Pipeline(const std::vector<std::vector<Words>>& requests);
 
   Response Send(const Words& command) { return Pipeline({{command}}).front(); }
 
   // Repeats a read until it is answered.
   Value Insist(const Words& command);
+
+  // Sends WATCH and then a read. If it returns the read's reply, the next request is to be a transaction.
+  std::optional<Value> WatchAndRead(const Words& keys, const Words& read);
 
   void Disconnect();
 
@@ -68,6 +75,7 @@ class Client {
   Endpoint* endpoint_ = nullptr;
   const Process* router_ = nullptr;
   uint64_t connection_ = 0;
+  bool watching_ = false;
   Duration read_delay_{};
   std::string output_;
   std::string input_;

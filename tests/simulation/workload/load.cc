@@ -1,5 +1,9 @@
 #include "tests/simulation/workload/load.h"
 
+#include <string>
+
+#include "common/base/text.h"
+
 namespace ringcache::simulation {
 
 // One write that cannot commit holds back all later replies of its primary. So only a primary that is sent no writes
@@ -10,6 +14,9 @@ Load::Load(Cluster& cluster) : cluster_(cluster) {
   if (has_readers) std::erase_if(workloads_, [](const auto& workload) { return workload->expires_keys(); });
   for (const auto& workload : workloads_) {
     const int database = databases_.emplace_back(Percent(85) ? 0 : 1);
+    Client first(cluster_, database);
+    workload->Prepare(first);
+    first.Disconnect();
     for (size_t i = 0; i < workload->clients(); ++i, ++running_) {
       Client::Role role = kAny;
       if (has_readers) role = i < workload->readers() ? kReader : kWriter;
@@ -40,6 +47,17 @@ void Load::Stop() {
   changed_.Wait([&] { return running_ == 0; });
 }
 
+// It asks one router, which knows only of the time since it last started. That is enough to show what runs reach.
+void Load::CountRouterStats(Counts& counts) {
+  Client client(cluster_, 0);
+  for (const std::string& line : Split(client.Insist({"INFO", "stats"}).text, '\n')) {
+    const size_t colon = line.find(':');
+    if (line.starts_with("cross_shard_") || line.starts_with("slot_lock_waits"))
+      counts[line.substr(0, colon)] += std::stoull(line.substr(colon + 1));
+  }
+  client.Disconnect();
+}
+
 void Load::Check(Counts& counts) {
   std::vector<Violation> violations;
   for (size_t i = 0; i < workloads_.size(); ++i) {
@@ -48,6 +66,7 @@ void Load::Check(Counts& counts) {
       violations.push_back(std::move(found));
     client.Disconnect();
   }
+  CountRouterStats(counts);
   for (const Violation& violation : violations) cluster_.Fail(fmt::format("{}: {}", violation.kind, violation.detail));
 }
 

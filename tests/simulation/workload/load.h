@@ -25,6 +25,7 @@ class Load {
 
  private:
   void RunClient(Workload& workload, int database, Client::Role role);
+  void CountRouterStats(Counts& counts);
 
   Cluster& cluster_;
   std::vector<std::unique_ptr<Workload>> workloads_ = MakeWorkloads();

@@ -5,82 +5,14 @@
 
 #include "common/base/digest.h"
 #include "tests/simulation/checker/checker.h"
+#include "tests/simulation/workload/cross_shard/workloads.h"
+#include "tests/simulation/workload/keys.h"
+#include "tests/simulation/workload/list_workload.h"
 
 namespace ringcache::simulation {
 namespace {
 
 using Pipelined = std::vector<std::vector<Words>>;
-
-// It differs from run to run, and so do the slots.
-std::string NewTag() { return fmt::format("{{{}}}", RandomHex(4)); }
-
-// Now and then a value is long enough to fill a window or to change how its list is stored.
-std::string NewValue() {
-  static uint64_t values = 0;
-  return fmt::format("v{}", ++values) + std::string(Percent(2) ? Below(3000) : 0, '.');
-}
-
-SlotId SlotOf(const Client& client, const std::string& key) {
-  return client.database() == 0 ? KeySlot(key) : PinnedSlot(client.database());
-}
-
-bool IsExcused(const Client& client, const ExcusedLosses& losses, const std::string& key, Counts& counts) {
-  const bool excused = losses.Covers(SlotOf(client, key));
-  ++counts[excused ? "keys excused" : "keys checked"];
-  return excused;
-}
-
-// A workload on lists, whose history is checked against their final contents.
-class ListWorkload : public Workload {
- protected:
-  using Checker = std::vector<Violation> (*)(const History&, const Lists&);
-
-  explicit ListWorkload(Checker checker) : checker_(checker) {}
-
-  // The reply to a transaction is an array with one item for each step. As in Redis, a step that is refused does not
-  // undo the others.
-  void Record(std::vector<Step> steps, const Response& response) {
-    if (!response.attempt.done()) return history_.push_back({response.attempt, std::move(steps)});
-    std::vector<Step> executed;
-    for (size_t i = 0; i < steps.size(); ++i) {
-      const Value& reply = steps.size() > 1 ? response.value.items.at(i) : response.value;
-      if (reply.error) {
-        history_.push_back({response.attempt, {std::move(steps[i])}});
-        history_.back().attempt.outcome = Outcome::kRefused;
-        continue;
-      }
-      Step& step = executed.emplace_back(std::move(steps[i]));
-      if (step.kind == Step::Kind::kAppend) {
-        step.length = std::stoull(reply.text);
-      } else {
-        step.value = reply.items.empty() ? reply.text : reply.items.back().text;
-      }
-    }
-    history_.push_back({response.attempt, std::move(executed)});
-  }
-
-  std::vector<std::string> keys_;
-
- private:
-  std::vector<Violation> Check(Client& client, const ExcusedLosses& losses, Counts& counts) override {
-    Lists lists;
-    for (const std::string& key : keys_) {
-      if (IsExcused(client, losses, key, counts)) continue;
-      std::vector<std::string>& list = lists[key];
-      for (Value& item : client.Insist({"LRANGE", key, "0", "-1"}).items) list.push_back(std::move(item.text));
-    }
-    constexpr const char* kOutcomes[] = {"operations done", "operations refused", "operations unknown"};
-    for (const Operation& operation : history_) ++counts[kOutcomes[static_cast<size_t>(operation.attempt.outcome)]];
-    std::vector<Violation> found = checker_(history_, lists);
-    counts["dirty reads excused"] += std::erase_if(found, [&](const Violation& violation) {
-      return violation.kind == kDirty && losses.CoversDirtyReads(SlotOf(client, violation.key));
-    });
-    return found;
-  }
-
-  Checker checker_;
-  History history_;
-};
 
 // Pipelines of appends and of reads of the last value: alone, from a script, or in a transaction on one slot.
 class AppendWorkload final : public ListWorkload {
@@ -208,6 +140,8 @@ class MixedWorkload final : public Workload {
         {"XADD", "stream" + number, "MAXLEN", "5", "*", "field", member},
         {"PEXPIRE", OneOf({"string", "hash", "set", "zset"}) + number, std::to_string(Below(2000))},
         {"DEL", "hash" + number, "set" + number},
+        {"ZUNIONSTORE", "zset" + number, "2", "zset1", "set2"},
+        {"COPY", "string" + number, "copy", "DB", OneOf({"0", "1"}), "REPLACE"},
     };
     client.Pipeline({{AnyOf(commands)}, {AnyOf(commands)}});
     if (Percent(2)) client.Disconnect();
@@ -258,9 +192,15 @@ class LargeValueWorkload final : public Workload {
 
 std::vector<std::unique_ptr<Workload>> MakeWorkloads() {
   std::vector<std::unique_ptr<Workload>> workloads;
-  workloads.push_back(std::make_unique<AppendWorkload>());
-  workloads.push_back(std::make_unique<QueueWorkload>());
-  workloads.push_back(std::make_unique<LockWorkload>());
+  if (Percent(50)) {
+    workloads.push_back(std::make_unique<AppendWorkload>());
+    workloads.push_back(std::make_unique<QueueWorkload>());
+    workloads.push_back(std::make_unique<LockWorkload>());
+  } else {
+    workloads.push_back(MakeTransactionWorkload());
+    workloads.push_back(OneOf({MakeSharedQueueWorkload, MakeEqualValuesWorkload, MakeTransferWorkload,
+                               MakeListMoveWorkload, MakeSetMoveWorkload, MakeRenameWorkload})());
+  }
   workloads.push_back(std::make_unique<MixedWorkload>());
   // Through the smallest window, large values would take most of a run's time.
   if (Endpoint::window >= 4096 && Percent(25)) workloads.push_back(std::make_unique<LargeValueWorkload>());

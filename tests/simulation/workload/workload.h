@@ -23,6 +23,9 @@ class Workload {
   // Whether its keys expire, so that a primary writes without being asked to.
   virtual bool expires_keys() const { return false; }
 
+  // Before the faults begin and the clients start.
+  virtual void Prepare(Client& /*client*/) {}
+
   // Sends a few requests and records what came of them.
   virtual void RunOnce(Client& client) = 0;
 
@@ -30,6 +33,7 @@ class Workload {
   virtual std::vector<Violation> Check(Client& client, const ExcusedLosses& losses, Counts& counts) = 0;
 };
 
+// Those of one run. Half of the runs have the workloads across shards, in place of those on one slot.
 std::vector<std::unique_ptr<Workload>> MakeWorkloads();
 
 }  // namespace ringcache::simulation
