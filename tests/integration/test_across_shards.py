@@ -146,7 +146,7 @@ def test_a_write_that_one_shard_has_no_room_for_does_nothing(launch):
     moved = moves.count(value)
     assert moved < 2 and client.pipeline([["LLEN", first], ["LLEN", full]]) == [2 - moved, moved]
     assert client("DEL", *keys, *ballast) > 50
-    wait_until(lambda: client("MSET", *pairs(keys, value)) == "OK", "the room to come back")
+    wait_until(lambda: client("MSET", first, 1, full, value, last, 1) == "OK", "the room to come back")
     wait_settled(client)
 
 
