@@ -87,8 +87,8 @@ void CheckConnectionOrder(const std::vector<Access>& placed, std::vector<Violati
 void CheckRealTimeOrder(std::vector<Access> placed, std::vector<Violation>& found) {
   std::vector<Access> answered = placed;
   std::erase_if(answered, [](const Access& access) { return !access.attempt->done(); });
-  std::ranges::stable_sort(answered, {}, [](const Access& access) { return access.attempt->ended; });
-  std::ranges::stable_sort(placed, {}, [](const Access& access) { return access.attempt->began; });
+  std::ranges::sort(answered, {}, [](const Access& access) { return access.attempt->ended; });
+  std::ranges::sort(placed, {}, [](const Access& access) { return access.attempt->began; });
   const Access* furthest = nullptr;
   auto next = answered.begin();
   for (const Access& access : placed) {
@@ -175,7 +175,7 @@ std::vector<Violation> CheckEmptyPops(const History& history, const Lists& lists
 
 std::vector<Violation> CheckLock(std::vector<Attempt> grants, std::chrono::nanoseconds lifetime) {
   std::vector<Violation> found;
-  std::ranges::stable_sort(grants, {}, &Attempt::began);
+  std::ranges::sort(grants, {}, &Attempt::began);
   for (auto first = grants.begin(); first != grants.end(); ++first) {
     for (auto second = first + 1; second != grants.end(); ++second) {
       // Whichever of the two came first, they cannot have been a lifetime apart.
