@@ -30,7 +30,9 @@ inline constexpr size_t kMostLentBytes = 256 << 20;
 struct PartRequest {
   static constexpr Kind kKind = Kind::kPartRequest;
   enum Action : uint8_t {
-    // The payload is slot ranges, a Need for each of `count` jobs, and then the batch's plan if this is its home.
+    // The payload is slot ranges, a Need for each of `count` jobs, a word of KeyReads, and then the batch's plan if
+    // this
+    // is its home.
     kPrepare,
     kPrepareOrWait,  // for locks that others hold
     kQuery,          // asks whether the part is prepared. If it is not, it never will be
@@ -46,7 +48,7 @@ struct PartRequest {
   Action action = kKeepAlive;
   Bool durable = Bool::kFalse;  // the batch writes, so its parts are journaled
   uint32_t jobs = 0;            // in a prepare to the home: all that the batch has, for the node's statistics
-  uint8_t unused[4] = {};
+  uint32_t read_room = 0;       // in a prepare: how many bytes its large KeyReads may come to
 };
 
 // What one job needs of one shard.
@@ -56,6 +58,19 @@ struct Need {
   uint32_t watches;  // how many keys the client has named to this shard in WATCH
   uint32_t bytes;    // of memory
 };
+
+// A key whose value a job's reply may hold. Its name follows. The replies of a batch come all at once, so a shard puts
+// off the jobs that would make them too large.
+struct KeyRead {
+  uint32_t job;
+  uint32_t size;  // of the name
+  SlotId slot;
+  Bool whole;  // the reply may hold all of a collection too, and not only all of a string
+  uint8_t unused = 0;
+};
+
+// In place of a veto's error: the job is for a later batch.
+inline constexpr std::string_view kPutOff = "+";
 
 struct PartReply {
   static constexpr Kind kKind = Kind::kPartReply;

@@ -18,13 +18,13 @@ HASH = {b"field%d" % number: bytes(1000) for number in range(1000)}
 class Setup:
     """A standalone node, or a router with one shard. `front` is the process that the clients connect to."""
 
-    def __init__(self, launch, kind, maxmemory, client_memory=None):
+    def __init__(self, launch, kind, maxmemory, client_memory=None, **shape):
         options = ("--maxmemory", f"{maxmemory}mb")
         if kind == "standalone":
             self.front = launch(Standalone(*options))
             self.nodes = [self.front]
         else:
-            deployment = launch(Deployment(*options, threads=1))
+            deployment = launch(Deployment(*options, threads=1, **shape))
             self.front, self.nodes = deployment.router, deployment.nodes
         self.maxmemory = maxmemory * MB
         self.admin = self.client()
@@ -85,6 +85,24 @@ def test_many_clients_that_read_one_large_value_at_once_all_get_it(setup, comman
     assert in_parallel(clients, lambda client: len(receive(client, size))) == [size] * 200
     server.assert_nodes_within_limit()
     assert server.evicted() == 0
+
+
+def test_many_transactions_that_read_large_values_across_shards_all_get_them_in_order(launch):
+    server = Setup(launch, "router", 128, 16, shards=2, replicas=0)
+    one, other = (server.front.key_on(shard) for shard in (1, 2))
+    server.front.client().must("MSET", one, value := bytes(MB), other, value)
+    clients = [server.front.client(timeout=60) for _ in range(150)]
+
+    def read(number):
+        counted = [clients[number].read() for _ in range(10)][4::5]
+        return [reply == [value, value, count] for count, reply in enumerate(counted, 1)]
+
+    with server.front_growing_at_most(16 + 32):
+        for number, client in enumerate(clients):
+            transaction = [["MULTI"], ["GET", one], ["GET", other], ["INCR", f"count{number}"], ["EXEC"]]
+            client.raw(b"".join(map(encode, transaction)) * 2)
+        assert in_parallel(range(150), read) == [[True, True]] * 150
+    server.assert_nodes_within_limit()
 
 
 def test_clients_that_never_read_large_values_are_closed_only_to_make_room(setup):

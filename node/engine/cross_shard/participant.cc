@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "common/base/buffer_budget.h"
 #include "common/base/failpoint.h"
+#include "common/resp/reply_reader.h"
 #include "node/engine/dispatch/engine.h"
 
 namespace ringcache {
@@ -134,9 +136,11 @@ bool Participant::Prepare(OriginId origin, const link::Frame& frame) {
     return false;
   }
   const std::string_view needs = rest.substr(0, request.count * sizeof(link::Need));
-  const std::string_view plan = rest.substr(needs.size());
+  ReplyReader words(rest.substr(needs.size()));
+  const std::string_view reads = words.Bulk();
+  const std::string_view plan = words.rest();
   size_t bytes = plan.size();
-  part.vetoes = FindVetoes(origin, needs, bytes);
+  part.vetoes = FindVetoes(origin, needs, bytes) + PutOffLargeReads(reads, request.read_room);
   if (const Status disk = durable ? engine_.AdmitWrite(bytes) : Status(); !disk.ok())
     return refuse(PartReply::kRefused, ErrorBytes(disk.error()));
 
@@ -165,6 +169,32 @@ std::string Participant::FindVetoes(OriginId origin, std::string_view needs, siz
       if (room.ok() && !changed) continue;
       words.Count(need.job);
       words.Bulk(changed ? "" : ErrorBytes(room.error()));
+    }
+  }
+  return std::string(vetoes.view());
+}
+
+// Returns vetoes.
+std::string Participant::PutOffLargeReads(std::string_view reads, size_t room) {
+  std::vector<std::pair<uint32_t, size_t>> bytes_by_job;
+  while (reads.size() >= sizeof(link::KeyRead)) {
+    const auto read = Load<link::KeyRead>(reads.data());
+    const std::string_view key = reads.substr(sizeof(read), read.size);
+    reads.remove_prefix(sizeof(read) + key.size());
+    const Entry* const entry = read.slot < kSlotCount ? keyspace_.keys(read.slot).Find(key, HashKey(key)) : nullptr;
+    if (entry == nullptr || (entry->type() != Type::kString && read.whole != link::Bool::kTrue)) continue;
+    if (bytes_by_job.empty() || bytes_by_job.back().first != read.job) bytes_by_job.emplace_back(read.job, 0);
+    bytes_by_job.back().second += entry->bytes();
+  }
+  Buffer vetoes;
+  Reply words(vetoes, Protocol::kResp2);
+  for (const auto& [job, bytes] : bytes_by_job) {
+    if (bytes <= BufferBudget::kSmall) continue;
+    if (bytes <= room) {
+      room -= bytes;
+    } else {
+      words.Count(job);
+      words.Bulk(link::kPutOff);
     }
   }
   return std::string(vetoes.view());

@@ -72,6 +72,7 @@ class Participant {
   bool Handle(OriginId origin, const link::Frame& frame);
   bool Prepare(OriginId origin, const link::Frame& frame);
   std::string FindVetoes(OriginId origin, std::string_view needs, size_t& bytes);
+  std::string PutOffLargeReads(std::string_view reads, size_t room);
   void RunPhase(OriginId origin, const link::Frame& frame, Held& held, std::optional<std::string_view> first_result);
   void Answer(OriginId origin, const link::Frame& frame, Result result, std::string_view payload = {});
   void AnswerPrepared(OriginId origin, const link::Frame& frame, const Held& held, std::string_view plan);

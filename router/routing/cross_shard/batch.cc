@@ -14,9 +14,15 @@ using link::PartRequest;
 
 // After a conflict the parts are prepared one by one in their order, and wait for their locks. So no two batches wait
 // for each other.
-Batch::Batch(const Links& links, ScriptMirror& scripts, link::BatchId id, std::vector<Job> jobs)
-    : links_(links), scripts_(scripts), id_(id), jobs_(std::move(jobs)), durable_(jobs_.front().writes) {
+Batch::Batch(const Links& links, ScriptMirror& scripts, link::BatchId id, std::vector<Job> jobs, ReadRoom room)
+    : links_(links),
+      scripts_(scripts),
+      id_(id),
+      jobs_(std::move(jobs)),
+      durable_(jobs_.front().writes),
+      read_room_(room.bytes) {
   plan_ = std::make_unique<BatchPlan>(BatchPlan::Describe(Divide(), jobs_));
+  DivideReads(room.first_job_free ? 1 : 0);
   home_ = parts_.front().first_slot;
   failpoint::Reach("batch-preparing");
   if (parts_.size() == 1 || std::ranges::any_of(jobs_, &Job::met_conflict)) {
@@ -64,6 +70,17 @@ Phase::PartSlots Batch::Divide() {
   return parts;
 }
 
+void Batch::DivideReads(uint32_t first_job) {
+  for (uint32_t number = first_job; number < jobs_.size(); ++number) {
+    for (auto& [read, key] : jobs_[number].reads) {
+      read.job = number;
+      parts_[plan_->phase().PartOf(read.slot)]
+          .reads.append(reinterpret_cast<const char*>(&read), sizeof(read))
+          .append(key);
+    }
+  }
+}
+
 void Batch::Ask(Part& part, Action action) {
   part.state = Part::State::kDue;
   part.action = action;
@@ -107,7 +124,9 @@ void Batch::Send(size_t index, Peer& peer) {
   link::AppendSlotRanges(wanted, plan_->parts()[index]);
   if (!part.needs.empty())
     wanted.Append({reinterpret_cast<const char*>(part.needs.data()), part.needs.size() * sizeof(link::Need)});
+  Reply(wanted, Protocol::kResp2).Bulk(part.reads);
   PartRequest prepare = RequestFor(part.action, static_cast<uint32_t>(part.needs.size()));
+  prepare.read_room = read_room_;
   if (index == 0) prepare.jobs = static_cast<uint32_t>(jobs_.size());
   peer.Send(header, prepare, wanted.view(), index == 0 && durable_ ? plan_->text() : "");
 }

@@ -30,8 +30,14 @@ class Batch {
     std::string error;
   };
 
+  // How much its jobs may read.
+  struct ReadRoom {
+    uint32_t bytes = 0;           // on each shard
+    bool first_job_free = false;  // it runs however much it reads
+  };
+
   // The jobs all write or all only read, and their shards are all being served.
-  Batch(const Links& links, ScriptMirror& scripts, link::BatchId id, std::vector<Job> jobs);
+  Batch(const Links& links, ScriptMirror& scripts, link::BatchId id, std::vector<Job> jobs, ReadRoom room);
 
   // For a batch that the part at `reporter` says is abandoned.
   Batch(const Links& links, ScriptMirror& scripts, link::BatchId id, SlotId home, SlotId reporter);
@@ -72,12 +78,14 @@ class Batch {
 
     SlotId first_slot;
     std::vector<link::Need> needs;
+    std::string reads;  // KeyReads
     State state = State::kUntouched;
     Action action = link::PartRequest::kPrepare;
     uint32_t peer = 0;  // while it is sent
   };
 
   Phase::PartSlots Divide();
+  void DivideReads(uint32_t first_job);
   Peer* PeerFor(SlotId slot) const { return links_.Serving(links_.ShardFor(slot)); }
   link::PartRequest RequestFor(Action action, uint32_t count = 0) const;
   void Send(size_t index, Peer& peer);
@@ -95,6 +103,7 @@ class Batch {
   link::BatchId id_;
   std::vector<Job> jobs_;
   bool durable_ = true;
+  uint32_t read_room_ = 0;
   SlotId home_ = 0;
   Stage stage_ = Stage::kPreparing;
   std::vector<Part> parts_;  // by rising shard id, which is the order in which they wait for locks

@@ -42,7 +42,7 @@ BatchPlan::BatchPlan(std::string text) : text_(std::move(text)), parts_(ReadPart
     const auto handle = static_cast<uint32_t>(fields.Number());
     const auto flags = static_cast<uint8_t>(fields.Number());
     const auto form = static_cast<Job::Form>(fields.Number());
-    jobs_.push_back({form, steps_.size(), steps_.size(), steps_.size() + fields.Number()});
+    jobs_.push_back({handle, form, steps_.size(), steps_.size(), steps_.size() + fields.Number()});
     while (steps_.size() < jobs_.back().end) {
       const auto database = static_cast<int>(fields.Number());
       steps_.emplace_back(phase_, Step::Client{handle, flags, form == Job::Form::kBlockingCommand}, database,
@@ -51,12 +51,18 @@ BatchPlan::BatchPlan(std::string text) : text_(std::move(text)), parts_(ReadPart
   }
 }
 
-// An error outranks a failed WATCH, as it does on one node.
+// An error outranks a failed WATCH, as it does on one node. A job that is put off takes its client's later ones along.
 void BatchPlan::TakeVetoes(std::string_view vetoes) {
   for (ReplyReader fields(vetoes); !fields.rest().empty();) {
-    PlannedJob& job = jobs_.at(fields.Number());
-    if (const std::string_view error = fields.Bulk(); !job.veto || !error.empty()) job.veto = error;
-    job.next = job.end;
+    const auto number = static_cast<size_t>(fields.Number());
+    const std::string_view reason = fields.Bulk();
+    const uint32_t client = jobs_.at(number).client;
+    for (size_t i = number; i < (reason == link::kPutOff ? jobs_.size() : number + 1); ++i) {
+      PlannedJob& job = jobs_[i];
+      if (job.client != client || IsPutOff(i)) continue;
+      if (!job.veto || !reason.empty()) job.veto = reason;
+      job.next = job.end;
+    }
   }
 }
 

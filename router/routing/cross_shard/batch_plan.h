@@ -29,11 +29,15 @@ class BatchPlan {
   // Once the phase before has its results. Returns whether it is the last.
   bool PlanPhase();
 
+  // Whether the job has not run, and is for a later batch.
+  bool IsPutOff(size_t job) const { return jobs_[job].veto == link::kPutOff; }
+
   // After the last. Returns false if some of the reply was lost with a link.
   bool WriteReply(size_t job, Reply& reply);
 
  private:
   struct PlannedJob {
+    uint32_t client;
     Job::Form form;
     size_t begin;  // among the steps
     size_t next;

@@ -11,6 +11,8 @@ namespace {
 
 constexpr size_t kMostJobs = 256;
 constexpr size_t kMostJobBytes = 1 << 20;
+constexpr size_t kMostLargeJobs = 8;
+constexpr uint32_t kMostReadBytes = 1 << 20;
 
 // The next batch waits this long for the one before, which may be held up by a shard that the next does not need.
 constexpr Millis kWaitForBatch{5};
@@ -101,7 +103,7 @@ void Coordinator::StartBatch(bool durable) {
     } else {
       for (const Job::SlotUse& use : job.slots) written[use.slot] = durable;
       if (durable && job.scope != LockScope::kKeys) written.set();
-      bytes += job.steps.size();
+      bytes += job.steps.size() + (job.large ? kMostJobBytes / kMostLargeJobs : 0);
       jobs.push_back(std::move(job));
     }
   }
@@ -117,7 +119,17 @@ void Coordinator::Begin(std::vector<Job>&& jobs) {
     front_end_.session(job.client)->output().PushesFollow(job.ticket);
   }
   const link::BatchId id{links_.origin(), ++latest_number_};
-  batches_.try_emplace(id, links_, scripts_, id, std::move(jobs));
+  batches_.try_emplace(id, links_, scripts_, id, std::move(jobs), TakeReadRoom());
+}
+
+// While clients' memory is short, large reads go at a trickle. They cannot stop, as it may be they that others wait
+// for.
+Batch::ReadRoom Coordinator::TakeReadRoom() {
+  constexpr Millis kTrickle{100};
+  if (!front_end_.memory().budget().crowded()) return {kMostReadBytes, true};
+  const bool due = SteadyNow() >= next_large_read_;
+  if (due) next_large_read_ = SteadyNow() + kTrickle;
+  return {0, due};
 }
 
 // Returns whether the batch has ended.
@@ -142,7 +154,11 @@ void Coordinator::Conclude(Batch& batch) {
     busy_clients_.erase(job.client);
     const auto on_that_shard = [&](const Job::SlotUse& use) { return links_.ShardFor(use.slot) == outcome.shard; };
     Reply reply(reply_, job.protocol());
-    if (outcome.kind == kRan && batch.plan().WriteReply(number, reply)) {
+    if (outcome.kind == kRan && batch.plan().IsPutOff(number)) {
+      job.large = true;
+      if (front_end_.memory().budget().crowded()) job.not_before = now + kWaitForBatch;
+      again.push_back(std::move(job));
+    } else if (outcome.kind == kRan && batch.plan().WriteReply(number, reply)) {
       done_(job, reply.bytes());
     } else if (outcome.kind == kRan || outcome.kind == kUnknown) {
       Answer(job, ShardError(Error::kShardLost, outcome.shard));

@@ -39,6 +39,7 @@ class Coordinator {
   void Advance();
   void StartBatch(bool durable);
   void Begin(std::vector<Job>&& jobs);
+  Batch::ReadRoom TakeReadRoom();
   std::optional<ShardId> FindShardDown(const Job& job) const;
   bool Review(Batch& batch);
   void Conclude(Batch& batch);
@@ -55,6 +56,7 @@ class Coordinator {
   std::set<uint32_t> busy_clients_;  // they have jobs in a batch
   std::vector<std::pair<link::BatchId, SlotId>> to_forget_;
   uint64_t latest_number_ = 0;
+  Instant next_large_read_;  // while clients' memory is short
   Buffer reply_;
   bool scheduled_ = false;
   bool timer_runs_ = false;

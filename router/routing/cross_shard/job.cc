@@ -33,6 +33,13 @@ void Job::AddStep(const Request& request, int database) {
   writes |= request.command->Has(kWrite | kMayWrite) || request.command->route == Route::kFunctionsHome;
   const auto add = [&](SlotId slot, size_t bytes) { slots.push_back({slot, static_cast<uint32_t>(bytes), 0}); };
   scope = std::max(scope, ForEachSlotOf(request, database, add));
+  const Command& command = *request.command;
+  large |= command.id == CommandId::kListKeys;
+  command.keys.ForEach(request.args, [&](std::string_view key, const KeyRun& run) {
+    if (run.use != KeyUse::kRead && !command.Has(kRunsScripts)) return;
+    const auto size = static_cast<uint32_t>(key.size());
+    reads.emplace_back(link::KeyRead{0, size, SlotOfKey(key, database), link::ToBool(!command.Has(kFast))}, key);
+  });
 }
 
 Job Job::OfCommand(uint32_t client, Ticket ticket, uint8_t flags, const Request& request, int database) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/commands/slot_need.h"
+#include "common/link/batch_messages.h"
 #include "common/session/connection/reply_queue.h"
 #include "router/routing/script_mirror.h"
 
@@ -64,12 +65,14 @@ struct Job {
   bool writes = false;
   LockScope scope = LockScope::kKeys;
   std::vector<SlotUse> slots;  // in any order, and some perhaps twice
+  std::vector<std::pair<link::KeyRead, std::string>> reads;
   size_t step_count = 0;
   Buffer steps;  // for each, its database as a RESP integer and its request as a word
 
   // For the coordinator.
   bool awaits_earlier_replies = false;
   bool met_conflict = false;
+  bool large = false;  // its reply may be
   std::optional<Instant> failing_since;
   Instant not_before;
 
