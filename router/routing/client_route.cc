@@ -292,11 +292,11 @@ Backend::Memory ClientRoute::memory() const {
   const RequestLog& log = requests_->log();
   const ReplyQueue& replies = session().replies();
   if (replies.empty()) return {.spare = log.capacity_bytes()};
-  // A link may have a copy of the small requests too.
-  return {.held =
-              log.footprint() +
-              (spanning_->empty() ? std::min(replies.request_bytes(), size_t{4} << 20) : 3 * replies.request_bytes()) +
-              flow_.held_bytes() + requests_->scattered_reply_bytes()};
+  // A link may have a copy of the small requests too. A job is in its own steps, in its batch's plan and phase, and in
+  // the links that carry those two.
+  const size_t copies =
+      spanning_->empty() ? std::min(replies.request_bytes(), size_t{4} << 20) : 5 * replies.request_bytes();
+  return {.held = log.footprint() + copies + flow_.held_bytes() + requests_->scattered_reply_bytes()};
 }
 
 }  // namespace ringcache

@@ -105,6 +105,15 @@ def test_many_transactions_that_read_large_values_across_shards_all_get_them_in_
     server.assert_nodes_within_limit()
 
 
+def test_many_large_writes_across_shards_at_once_all_succeed(launch):
+    server = Setup(launch, "router", 128, 16, shards=2, replicas=0)
+    one, other = (server.front.key_on(shard) for shard in (1, 2))
+    clients = [server.front.client(timeout=60) for _ in range(100)]
+    with server.front_growing_at_most(100):  # half of what is sent; a job that has begun is there five times
+        assert in_parallel(clients, lambda client: client("MSET", one, bytes(MB), other, bytes(MB))) == ["OK"] * 100
+    server.assert_nodes_within_limit()
+
+
 def test_clients_that_never_read_large_values_are_closed_only_to_make_room(setup):
     server = setup(4096)  # so that client-memory is 256 MiB for both
     server.admin.must("SET", "large", value := bytes(50 * MB))

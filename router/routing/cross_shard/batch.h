@@ -45,6 +45,7 @@ class Batch {
   const link::BatchId& id() const { return id_; }
   Instant began() const { return began_; }
   bool durable() const { return durable_; }
+  size_t bytes() const { return plan_ ? plan_->text().size() : 0; }
   std::vector<Job>& jobs() { return jobs_; }
   BatchPlan& plan() { return *plan_; }
 

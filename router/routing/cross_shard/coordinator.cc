@@ -17,6 +17,9 @@ constexpr uint32_t kMostReadBytes = 1 << 20;
 // The next batch waits this long for the one before, which may be held up by a shard that the next does not need.
 constexpr Millis kWaitForBatch{5};
 
+// A full one is awaited longer, as each takes several times its size in memory.
+constexpr Millis kWaitForFullBatch{200};
+
 // A job that has failed for this long gets a batch of its own, so that it takes no other down with it.
 constexpr Millis kTimeToGoAlone{200};
 
@@ -44,7 +47,8 @@ void Coordinator::Advance() {
   const Instant now = SteadyNow();
   for (const bool durable : {true, false}) {
     const bool awaited = std::ranges::any_of(batches_ | std::views::values, [&](const Batch& batch) {
-      return batch.durable() == durable && now - batch.began() < kWaitForBatch;
+      const Millis wait = batch.bytes() >= kMostJobBytes ? kWaitForFullBatch : kWaitForBatch;
+      return batch.durable() == durable && now - batch.began() < wait;
     });
     if (!awaited && !queue_.empty()) StartBatch(durable);
   }

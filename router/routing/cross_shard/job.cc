@@ -36,7 +36,7 @@ void Job::AddStep(const Request& request, int database) {
   const Command& command = *request.command;
   large |= command.id == CommandId::kListKeys;
   command.keys.ForEach(request.args, [&](std::string_view key, const KeyRun& run) {
-    if (run.use != KeyUse::kRead && !command.Has(kRunsScripts)) return;
+    if (command.UseOf(run, request.args) != KeyUse::kRead && !command.Has(kRunsScripts)) return;
     const auto size = static_cast<uint32_t>(key.size());
     reads.emplace_back(link::KeyRead{0, size, SlotOfKey(key, database), link::ToBool(!command.Has(kFast))}, key);
   });
