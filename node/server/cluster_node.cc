@@ -11,6 +11,14 @@ constexpr auto kTimeToLeave = std::chrono::seconds(2);
 // How long routers get to answer a goodbye. A dead router never does.
 constexpr Millis kTimeForGoodbye(500);
 
+// Whether the node's shard has begun a new term without it. It may have been the primary meanwhile, in a map that it
+// never saw.
+bool IsLeftBehind(const ClusterMap& before, const ClusterMap& after, const std::string& node) {
+  const Shard* const old = before.ShardOf(node);
+  const Shard* const shard = old != nullptr ? after.FindShard(old->id) : nullptr;
+  return shard != nullptr && shard->term != old->term && !after.IsInSync(*shard, node);
+}
+
 }  // namespace
 
 ClusterNode::ClusterNode(EventLoop& loop, ShardClock& clock, Member self, JournalFiles files, Persistence persistence,
@@ -63,6 +71,7 @@ void ClusterNode::Follow(MapPointer map) {
     if (!storage_.Begin(map->hash_seed)) return host_.OnStopped("the journal in --dir belongs to another cluster");
     host_.OnAdmitted();
   }
+  const bool left_behind = map_ && IsLeftBehind(*map_, *map, self_.id);
   map_ = std::move(map);
   const Settings settings = SettingsBy(*map_);
   runner_.engine().Configure(settings);
@@ -73,6 +82,9 @@ void ClusterNode::Follow(MapPointer map) {
   runner_.pipeline().backlog().set_limit(shard != nullptr && !shard->replicas.empty() ? backlog : 0);
   links_.Follow(*map_, self_);
   role_.Follow(map_, settings.async_replication);
+  // Routers have given up on their links to a deposed primary, and told clients that the outcome is unknown. Requests
+  // that a partition holds up on those links must not run if this node is promoted again. Review admits new links.
+  if (left_behind) links_.SayGoodbye();
   Review();
 }
 
