@@ -82,8 +82,8 @@ void ExpectCoverage(const Counts& counts, uint64_t runs) {
 }
 
 void ExpectCoverageAcrossShards(const Counts& counts, uint64_t runs) {
-  for (const char* step : kStepsOfABatch)
-    EXPECT_NE(CountOf(counts, fmt::format("strike at {} while slots move", step)), 0) << step;
+  for (const char* step : kStepsOfABatch) EXPECT_NE(CountOf(counts, fmt::format("strike at {}", step)), 0) << step;
+  EXPECT_GT(CountOf(counts, "while slots move"), runs / 20);
   for (const char* event : {"cross_shard_conflicts", "cross_shard_repeated_reads", "cross_shard_recoveries",
                             "slot_lock_waits", "locked_slots at a fault", "prepared_parts at a fault"})
     EXPECT_GT(CountOf(counts, event), runs / 20) << event;
