@@ -98,7 +98,7 @@ class Call {
 
 // A call with one answer, which is what `answer` returns on the server. Nothing if the call fails or takes a second.
 template <class Message>
-std::optional<Message> Ask(Machine& server, std::function<Message()> answer) {
+std::optional<Message> Ask(Machine& server, const std::function<Message()>& answer) {
   return Call<Message>(server, [answer](Responder<Message>& out) { out.Write(answer()); }).Read(1s);
 }
 

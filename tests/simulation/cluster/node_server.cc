@@ -52,7 +52,7 @@ class NodeServer::Instance final : private ClusterNode::Host {
     Keyspace& keyspace = node_.runner().engine().keyspace();
     std::vector<KeySpan> spans;
     for (SlotId slot = 0; slot < kSlotCount; ++slot) {
-      if (keyspace.keys(slot).size() != 0) spans.push_back({slot});
+      if (!keyspace.keys(slot).empty()) spans.push_back({slot});
     }
     DigestScan scan(keyspace, spans);
     while (scan.Step()) {

@@ -87,7 +87,8 @@ void Endpoint::Receive(const std::string& bytes) {
   if (closed_ || !failure_.empty()) return ResetPeer();
   const size_t size = std::min(bytes.size(), bytes_until_cut_.value_or(SIZE_MAX));
   input_.append(bytes, 0, size);
-  if (bytes_until_cut_ && (*bytes_until_cut_ -= size) == 0) {
+  if (bytes_until_cut_) *bytes_until_cut_ -= size;
+  if (bytes_until_cut_ == size_t{0}) {
     ResetPeer();
     return Fail(kResetByPeer);
   }
