@@ -248,11 +248,13 @@ void Disk::OnSnapshotPart(std::string_view effects) {
   }
   draft_->bytes += effects.size();
   draft_->waiting_bytes += effects.size();
-  compressor_.Run([this, draft = draft_, part = std::string(effects)] {
-    draft->Try([&] { draft->file->Add(part); });
-    const size_t before = draft->waiting_bytes.fetch_sub(part.size());
+  const auto part = std::make_shared<Buffer>();  // which counts towards maxmemory
+  part->Append(effects);
+  compressor_.Run([this, draft = draft_, part] {
+    draft->Try([&] { draft->file->Add(part->view()); });
+    const size_t before = draft->waiting_bytes.fetch_sub(part->size());
     draft->waiting_bytes.notify_one();
-    if (before >= draft->window / 2 && before - part.size() < draft->window / 2) loop_.Post([] {});
+    if (before >= draft->window / 2 && before - part->size() < draft->window / 2) loop_.Post([] {});
   });
 }
 

@@ -137,7 +137,9 @@ void MemoryLimit::CheckResident(size_t coming) {
   const uint64_t turnover = Turnover(heap::Count());
   if (turnover < next_look_) return;
   next_look_ = turnover + std::max(limit_ / kLooksPerLimit, kMinTurnoverPerLook);
-  if (ResidentBytes() + coming <= limit_ + limit_ / kLimitPerExcess) return;
+  // A script or a transaction may pass the limit by itself, which leaves less for what malloc keeps.
+  const size_t excess = atomic_size_ != 0 ? 0 : limit_ / kLimitPerExcess;
+  if (ResidentBytes() + coming <= limit_ + excess) return;
   // No upkeep runs during a script or a transaction, which is what returns the heap's empty pages otherwise.
   while (atomic_size_ != 0 && heap::ReleaseSome()) {
   }
