@@ -33,7 +33,12 @@ Status ReadOtherSlot(Call& call, std::string_view key, SlotId& slot) {
   slot = call.db.SlotOf(key);
   if (database == DatabaseOf(slot)) return {};
   slot = database == 0 && !call.standalone ? KeySlot(key) : PinnedSlot(static_cast<int>(database));
-  return call.standalone || call.db.borrows() ? Status() : Error::kAcrossDatabases;
+  return {};
+}
+
+// In a cluster, only a command that its router has sent to both shards reaches another database.
+Status CheckReach(const Call& call, std::string_view key, SlotId slot) {
+  return slot == call.db.SlotOf(key) || call.standalone || call.db.borrows() ? Status() : Error::kAcrossDatabases;
 }
 
 template <class Describe>
@@ -91,6 +96,7 @@ Status Copy(Call& call) {
       return Error::kSyntax;
     }
   }
+  RETURN_IF_ERROR(CheckReach(call, to, target_slot));
   if (from == to && target_slot == call.db.SlotOf(from)) return Error::kSameObject;
 
   const auto size_of_source = [&] {
@@ -109,6 +115,7 @@ Status Move(Call& call) {
   const auto key = call.args.Text();
   SlotId target_slot = 0;
   RETURN_IF_ERROR(ReadOtherSlot(call, key, target_slot));
+  RETURN_IF_ERROR(CheckReach(call, key, target_slot));
   if (target_slot == call.db.SlotOf(key)) return Error::kSameObject;
   auto target = call.db.Other(target_slot).Edit<AnyType>(key);
   auto source = call.db.Edit<AnyType>(key);
