@@ -122,10 +122,12 @@ def test_memory_comes_back_with_no_traffic(serve, how):
     server = serve()
     client, pid = server.client(), node_pid(server)
     empty = rss_bytes(pid)
-    ttl = 1500 if how == "expiry" else 3_600_000
-    fill(client, [["SET", KEY, "v" * 500, "PX", ttl]], range(150_000))
-    fill(client, [["SET", "big:" + KEY, "v" * 50_000, "PX", ttl]], range(1000))
-    if how == "flushall":
+    fill(client, [["SET", KEY, "v" * 500, "EX", 3600]], range(150_000))
+    fill(client, [["SET", "big:" + KEY, "v" * 50_000, "EX", 3600]], range(1000))
+    if how == "expiry":
+        fill(client, [["PEXPIRE", KEY, 1500]], range(150_000))
+        fill(client, [["PEXPIRE", "big:" + KEY, 1500]], range(1000))
+    elif how == "flushall":
         client.must("FLUSHALL")
     elif how == "lower limit":
         client.must("CONFIG", "SET", "maxmemory", "8mb")
