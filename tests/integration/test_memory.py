@@ -7,7 +7,7 @@ import random
 import pytest
 
 from bench.fill import KEY, MEMBER, fill
-from harness import Cluster, Error, Standalone, info, peak_rss_bytes, rss_bytes, wait_until
+from harness import NO_LOG, Cluster, Error, Standalone, info, peak_rss_bytes, rss_bytes, wait_until
 
 MB = 1 << 20
 LIMIT = 64 * MB
@@ -66,8 +66,11 @@ def check_resident_memory(server, limit, workload, evicts=True):
 
 @pytest.mark.resident
 @pytest.mark.parametrize("workload", WORKLOADS)
-def test_resident_memory_stays_near_the_limit(serve, workload):
-    check_resident_memory(serve("--maxmemory", LIMIT), LIMIT, workload)
+@pytest.mark.parametrize("kind", ["standalone", "router"])
+def test_resident_memory_stays_near_the_limit(launch, kind, workload):
+    options = ("--maxmemory", LIMIT, *NO_LOG)
+    server = Standalone(*options) if kind == "standalone" else Cluster(*options, shards=1, replicas=0, threads=2)
+    check_resident_memory(launch(server), LIMIT, workload)
 
 
 @pytest.mark.resident
@@ -77,7 +80,7 @@ def test_resident_memory_stays_near_a_limit_that_brings_huge_pages(launch, workl
 
 
 @pytest.mark.resident
-@pytest.mark.parametrize("workload", ["shifting", "large"])
+@pytest.mark.parametrize("workload", ["mixed", "shifting", "large"])
 def test_resident_memory_stays_near_the_limit_with_a_log_and_a_replica(launch, workload):
     cluster = launch(Cluster("--maxmemory", 2 * LIMIT, "--persistence", "everysec", shards=1, replicas=1))
     check_resident_memory(cluster, 2 * LIMIT, workload)

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.resident
 
 MB = 1 << 20
 LIMIT = 64 * MB
+SNAPSHOT_QUEUE = 2 << 20  # it can fill during a script, when nothing is evicted to make up for it
 OOM = "OOM command not allowed when used memory > 'maxmemory'."
 PRELUDE = "local s, t = ('x'):rep(100000), {} "
 
@@ -50,7 +51,7 @@ def node_pids(server):
 def assert_within_limit(server, case, allowance=0):
     peak = max(map(peak_rss_bytes, node_pids(server)))
     print(f"{case}: peak {peak / LIMIT:.3f}")
-    assert peak <= 1.15 * LIMIT + allowance, case
+    assert peak <= 1.15 * LIMIT + SNAPSHOT_QUEUE + allowance, case
 
 
 def fill(client, *options):
