@@ -292,8 +292,10 @@ void Participant::OnServed(const SlotSet& before) {
   }
 }
 
+// A new primary knows the parts in its journal only once it serves their slots.
 bool Participant::Close(const SlotSet& slots) {
   closed_ = slots;
+  if ((slots & ~keyspace_.served()).any()) return false;
   return std::ranges::none_of(parts_ | std::views::values,
                               [&](const Held& held) { return Overlap(held.part.slots, slots); });
 }
