@@ -18,7 +18,7 @@ StoreClient::StoreClient(StoreServer& server) : server_(server) {
 
 template <class Answer>
 Answer StoreClient::Request(const std::function<Answer()>& answer) {
-  std::optional<Answer> reply = Ask<Answer>(server_.machine, std::move(answer));
+  std::optional<Answer> reply = Ask<Answer>(server_.machine, answer);
   if (!reply) throw std::runtime_error("the store does not answer");
   return std::move(*reply);
 }

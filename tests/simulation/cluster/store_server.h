@@ -32,7 +32,7 @@ class StoreClient final : public MapStore {
  private:
   // Throws if there is no answer.
   template <class Answer>
-  Answer Request(std::function<Answer()> answer);
+  Answer Request(const std::function<Answer()>& answer);
 
   StoreServer& server_;
 };
